@@ -1,0 +1,36 @@
+"""The error for bad input, and the "did you mean" that goes with it."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class InputError(ValueError):
+    """Something that the user gave cannot be used. The message is one line and names the cause."""
+
+
+class Caution(UserWarning):
+    """The result stands, but it may not be what the user meant."""
+
+
+def simplified(name: str) -> str:
+    """The name without case, spaces or punctuation."""
+    return "".join(filter(str.isalnum, name.casefold().replace("+", "plus")))
+
+
+def unknown(kind: str, name: str, choices: Iterable[str]) -> InputError:
+    """An error that names the nearest valid choice, and all of them when they are few."""
+    valid = {choice.casefold(): choice for choice in choices}
+    message = f"unknown {kind} {name[:60]!r}"
+    for nearest in difflib.get_close_matches(name[:60].casefold(), valid, n=1, cutoff=0):
+        message += f"; did you mean {valid[nearest]!r}?"
+    if 1 < len(valid) <= 10:
+        message += f" (choices: {', '.join(valid.values())})"
+    return InputError(message)
+
+
+def choose(kind: str, name: str, choices: Iterable[str]) -> str:
+    """The choice that `name` spells, whatever its case and punctuation."""
+    spellings = {simplified(choice): choice for choice in choices}
+    if simplified(name) not in spellings:
+        raise unknown(kind, name, spellings.values())
+    return spellings[simplified(name)]
