@@ -37,6 +37,7 @@ class DMAdam(_DualMomentum):
     """
 
     beta2: Decay = 0.999
+    betas = ("eta", "beta2")  # What torch's betas= sets: the paper likens eta to Adam's beta1.
 
     def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Problem) -> Step:
         g = problem.grad(x) + self.weight_decay * x

@@ -1,0 +1,9 @@
+"""Every rule as a `torch.optim.Optimizer`, under its class name: `trajviz.torch.DMAdam`."""
+
+from trajviz.optimizers import RULES
+from trajviz.torch.optimizer import RuleOptimizer, optimizer_class
+
+globals().update({rule.__name__: optimizer_class(rule) for rule in RULES.values()})
+
+__all__ = ["RuleOptimizer", "optimizer_class"]
+__all__ += [rule.__name__ for rule in RULES.values()]
