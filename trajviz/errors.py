@@ -1,6 +1,7 @@
 """The error for bad input, and the "did you mean" that goes with it."""
 
 import difflib
+import unicodedata
 from collections.abc import Iterable
 
 
@@ -13,8 +14,9 @@ class Caution(UserWarning):
 
 
 def simplified(name: str) -> str:
-    """The name without case, spaces or punctuation."""
-    return "".join(filter(str.isalnum, name.casefold().replace("+", "plus")))
+    """The name without case, accents, spaces or punctuation."""
+    letters = unicodedata.normalize("NFKD", name.casefold()).replace("+", "plus")
+    return "".join(filter(str.isalnum, letters))
 
 
 def unknown(kind: str, name: str, choices: Iterable[str]) -> InputError:

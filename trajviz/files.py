@@ -60,6 +60,15 @@ def check_output(path: PathLike, formats: Collection[str]) -> str:
     return suffix_of(target)
 
 
+def check_folder(path: PathLike) -> None:
+    """Refuse an output folder that neither exists nor can be made."""
+    nearest = next(folder for folder in (Path(path), *Path(path).parents) if folder.exists())
+    if not nearest.is_dir():
+        raise InputError(f"cannot write to {path}: {nearest} is a file")
+    if not os.access(nearest, os.W_OK):
+        raise InputError(f"cannot write to {path}: permission denied")
+
+
 @contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
     """A temporary path that takes the place of `path` if the block ends without an error."""

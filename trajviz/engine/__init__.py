@@ -1,0 +1,1 @@
+"""Running rules on surfaces: the step, its conditions, and how runs end."""

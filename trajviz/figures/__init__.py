@@ -1,0 +1,1 @@
+"""Artists that draw on a given Axes, the sheet that lays them out, and saving."""

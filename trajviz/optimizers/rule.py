@@ -83,7 +83,7 @@ class Problem(Protocol):
     def hessian(self, point: Array) -> tuple[Array, Array, Array]:
         """The exact second derivatives (xx, xy, yy). Only surfaces have them."""
 
-    def project(self, point: Array, metric: Array = 1.0) -> Array:
+    def project(self, point: Array, metric: Array = None) -> Array:
         """The nearest feasible point, in the norm of the diagonal matrix `metric`."""
 
 

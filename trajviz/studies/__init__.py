@@ -1,0 +1,1 @@
+"""Tuning, comparison, basins and sensitivity: numbers, and no drawing."""

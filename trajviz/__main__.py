@@ -1,0 +1,5 @@
+import sys
+
+from trajviz.cli import main
+
+sys.exit(main())

@@ -1,0 +1,39 @@
+"""Seeded gradient noise. A stream's sample at a step is the same for every optimizer."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from trajviz.tracing import Array
+
+DRAWS = 4
+"""Standard normal points per step: a shift and a scale, for the sample and an independent one."""
+
+
+@dataclass(frozen=True)
+class Noise:
+    sigma: float
+    kind: str = "additive"
+
+    def perturb(self, gradient: Array, shift: Array, scale: Array) -> Array:
+        """An unbiased sample. The minibatch kind differs between two points, as real batches do."""
+        if self.kind == "minibatch":
+            gradient = gradient * (1 + self.sigma * scale)
+        return gradient + self.sigma * shift
+
+    def __str__(self) -> str:
+        return f"{self.kind} noise of {self.sigma:g}"
+
+
+def draws(seeds: Sequence[int], block: int) -> Iterator[Array]:
+    """Endless blocks of shape (block, DRAWS, 2, seeds). A stream does not depend on `block`."""
+    generators = [np.random.default_rng(seed) for seed in seeds]
+    while True:
+        yield np.stack([rng.standard_normal((block, DRAWS, 2)) for rng in generators], axis=-1)
+
+
+def held_out(seed: int, count: int) -> range:
+    """Seeds for tuning. They lie above every seed that a user can ask to see."""
+    first = (seed + 1) << 34
+    return range(first, first + count)

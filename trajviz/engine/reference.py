@@ -1,0 +1,68 @@
+"""The NumPy engine: the rule is called directly on a batch of runs, in float64."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from trajviz.engine import noise
+from trajviz.engine.step import SampledProblem, Task, advance
+from trajviz.optimizers.specs import Optimizer
+from trajviz.tracing import NUMPY, Array
+
+_BLOCK_POINTS = 8192  # Small enough that the arrays which judge a block stay in the CPU's cache.
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Runs of one optimizer that differ in their start, parameters or noise."""
+
+    task: Task
+    optimizer: Optimizer
+    starts: Array
+    """Shape (2, runs)."""
+    varied: Mapping[str, Array] = field(default_factory=dict)
+    """Parameters with one value per run."""
+    seeds: Sequence[int] = (0,)
+    """Run i draws its noise from seeds[i % len(seeds)]."""
+
+    @property
+    def runs(self) -> int:
+        return self.starts.shape[1]
+
+    @property
+    def per_run(self) -> dict[str, Array]:
+        """`varied`, and always the rate: NumPy rounds powers of scalars and arrays differently."""
+        rate = self.optimizer.rate
+        rates = {} if rate is None else {self.optimizer.tuned: np.full(self.runs, float(rate))}
+        return rates | dict(self.varied)
+
+
+def blocks(batch: Batch) -> Iterator[Array]:
+    """The paths, a few steps at a time, in blocks of shape (2, steps, runs). The start is first."""
+    if batch.optimizer.foreign:
+        from trajviz.torch import foreign
+
+        yield foreign.paths(batch)
+        return
+    task, rule = batch.task, batch.optimizer.rule
+    rule = rule.replace(**rule.numbers | batch.per_run)
+    schedule = task.schedule_for(batch.optimizer)
+    length = min(max(1, _BLOCK_POINTS // batch.runs), task.steps)
+    draws = noise.draws(batch.seeds, length) if task.noise else None
+    streams = np.arange(batch.runs) % len(batch.seeds)
+    problem = SampledProblem(NUMPY, task)
+    x = np.array(batch.starts, dtype=float)
+    with np.errstate(all="ignore"):
+        state = rule.init(NUMPY, x)
+    yield x[:, None]
+    for done in range(0, task.steps, length):
+        steps = np.arange(done + 1, min(done + length, task.steps) + 1, dtype=float)
+        block = np.empty((2, len(steps), batch.runs))
+        samples = next(draws)[..., streams] if draws else [()] * length
+        with np.errstate(all="ignore"):
+            for row, t in enumerate(steps):
+                problem.sample = samples[row]
+                x, state = advance(problem, rule, schedule, x, state, t)
+                block[:, row] = x
+        yield block

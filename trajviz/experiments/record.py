@@ -1,0 +1,166 @@
+"""Validated, immutable records: the one description behind the CLI, files and Python calls."""
+
+import dataclasses
+import os
+import re
+import types
+import typing
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self, dataclass_transform
+
+import msgspec
+
+from trajviz.errors import InputError, choose, unknown
+
+Number = Annotated[float, msgspec.Meta(ge=-1e100, le=1e100)]
+Pair = tuple[Number, Number]
+Bounds = tuple[Number, Number, Number, Number]
+
+
+def whole(low: int, high: int) -> msgspec.Meta:
+    return msgspec.Meta(ge=low, le=high)
+
+
+def between(low: float, high: float = 1e100) -> msgspec.Meta:
+    return msgspec.Meta(ge=float(low), le=float(high))
+
+
+def option(default: Any, help: str, metavar: str | None = None, **cli: Any) -> Any:
+    """A field that is also an option. `cli` may set `flag`, `argument`, `repeated` or `hidden`."""
+    return dataclasses.field(default=default, metadata={"help": help, "metavar": metavar, **cli})
+
+
+REQUIRED: Any = dataclasses.MISSING
+
+
+@dataclass_transform(kw_only_default=True, frozen_default=True, field_specifiers=(option,))
+class Record:
+    """A frozen dataclass whose fields are converted to their annotated types and checked."""
+
+    def __init_subclass__(cls) -> None:
+        dataclasses.dataclass(cls, frozen=True, kw_only=True, repr=False)
+
+    @classmethod
+    def fields(cls) -> dict[str, dataclasses.Field[Any]]:
+        return {field.name: field for field in dataclasses.fields(typing.cast(Any, cls))}
+
+    @classmethod
+    def from_table(cls, table: Mapping[str, Any]) -> Self:
+        """A record from keys in any letter case, with - or _ between words."""
+        fields, values = cls.fields(), {}
+        for key, value in table.items():
+            name = choose("key", key, fields)
+            if name in values:
+                raise InputError(f"the key {name!r} is given twice")
+            values[name] = value
+        for name, field in fields.items():
+            if field.default is REQUIRED and name not in values:
+                raise InputError(f"the key {name!r} is missing")
+        return cls(**values)
+
+    def to_table(self) -> dict[str, Any]:
+        """Every value that is set. Defaults are included, so a later default changes nothing."""
+        values = {name: getattr(self, name) for name in self.fields()}
+        return {name: _plain(value) for name, value in values.items() if value not in (None, ())}
+
+    def replace(self, **changes: Any) -> Self:
+        return self.from_table({name: getattr(self, name) for name in self.fields()} | changes)
+
+    def __post_init__(self) -> None:
+        for name, field in self.fields().items():
+            value = getattr(self, name)
+            if value is not field.default:
+                object.__setattr__(self, name, _convert(name, value, field.type))
+        for base in reversed(type(self).__mro__):
+            if "check" in vars(base):
+                vars(base)["check"](self)
+
+    def check(self) -> None:
+        """Refuse values that are wrong together. Every base class's check runs."""
+
+    def __repr__(self) -> str:
+        values = ", ".join(f"{name}={value!r}" for name, value in self.to_table().items())
+        return f"{type(self).__name__}({values})"
+
+
+def check_bounds(name: str, bounds: Any) -> None:
+    if isinstance(bounds, tuple):
+        for low, high in (bounds[:2], bounds[2:]):
+            if not high - low > max(1e-9 * max(abs(low), abs(high)), 1e-100):
+                raise InputError(f"{name} must be XLO,XHI,YLO,YHI with XLO < XHI and YLO < YHI")
+
+
+def alternatives(hint: Any) -> tuple[Any, ...]:
+    is_union = typing.get_origin(hint) in (typing.Union, types.UnionType)
+    return typing.get_args(hint) if is_union else (hint,)
+
+
+def choices(hint: Any) -> tuple[str, ...]:
+    literals = [part for part in alternatives(hint) if typing.get_origin(part) is Literal]
+    return tuple(value for literal in literals for value in typing.get_args(literal))
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Record):
+        return value.to_table()
+    return [_plain(item) for item in value] if isinstance(value, tuple) else value
+
+
+def _convert(name: str, value: Any, hint: Any) -> Any:
+    value = os.fspath(value) if isinstance(value, os.PathLike) else value
+    value = value.tolist() if hasattr(value, "tolist") else value
+    parts = alternatives(hint)
+    if hint is Any or (value is None and type(None) in parts):
+        return value
+    if isinstance(value, str) and (words := choices(hint)) and value[:1].isalpha():
+        return choose(name, value, words)
+    for part in parts:
+        if isinstance(part, type) and issubclass(part, Record) and not isinstance(value, str):
+            if isinstance(value, Mapping):
+                return part.from_table(value)
+            if isinstance(value, part):
+                return value
+        if typing.get_origin(part) is tuple:
+            return _convert_sequence(name, value, typing.get_args(part))
+    return _convert_scalar(name, value, next(p for p in parts if not choices(p) or len(parts) == 1))
+
+
+def _convert_sequence(name: str, value: Any, items: tuple[Any, ...]) -> tuple[Any, ...]:
+    if items[-1] is ...:
+        given = value if isinstance(value, list | tuple) else [value]
+        return tuple(_convert(name, item, items[0]) for item in given)
+    given = re.split(r"\s*,\s*|\s+", value.strip("()[] ")) if isinstance(value, str) else value
+    if isinstance(given, list | tuple) and len(items) == 4 and len(given) == 2:
+        given = [end for axis in given for end in _convert_sequence(name, axis, items[:2])]
+    if not isinstance(given, list | tuple) or len(given) != len(items):
+        raise InputError(
+            f"{name} needs {len(items)} numbers with commas between, not {value!r:.60}"
+        )
+    return tuple(_convert(name, item, hint) for item, hint in zip(given, items, strict=True))
+
+
+def _convert_scalar(name: str, value: Any, hint: Any) -> Any:
+    if choices(hint):
+        raise unknown(name, str(value), choices(hint))
+    kind, *marks = typing.get_args(hint) or (hint,)
+    wanted = {int: "a whole number", float: "a number", bool: "true or false"}.get(kind, "text")
+    if marks and marks[0].ge > -1e100:
+        top = f" to {marks[0].le:,.12g}" if marks[0].le < 1e100 else " up"
+        wanted += f" from {marks[0].ge:g}{top}"
+    try:
+        if isinstance(value, str) and kind in (int, float):
+            value = float(value.replace("−", "-"))
+        converted = msgspec.convert(value, hint, strict=kind is not int)
+    except (ValueError, msgspec.ValidationError) as error:
+        raise InputError(f"{name} must be {wanted}, not {value!r:.60}") from error
+    if isinstance(converted, str):
+        check_text(name, converted)
+    return converted
+
+
+def check_text(name: str, text: str) -> None:
+    if re.search(r"[\x00-\x09\x0b-\x1f\x7f\ud800-\udfff]", text if name != "formula" else ""):
+        raise InputError(
+            f"{name} {text!r:.60} holds a control character; in TOML, put backslashes in "
+            "'single quotes'"
+        )

@@ -1,0 +1,104 @@
+"""Text in figures: users' labels kept as text, tick labels, and how wide words are."""
+
+import math
+import re
+import textwrap
+from functools import cache
+
+import numpy as np
+from matplotlib.axis import Axis
+from matplotlib.backends.backend_agg import RendererAgg
+from matplotlib.font_manager import FontProperties
+from matplotlib.mathtext import MathTextParser
+from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
+
+_SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+_MATHS = re.compile(r"\$[^\s$](?:[^$]*[^\s$])?\$(?!\d)")
+_RESOLUTION = 288
+
+
+def literal(label: str) -> str:
+    """The label with $...$ left as maths where it is valid maths, and all else as plain text."""
+    if "$" in label and "$" not in _MATHS.sub("", label):
+        try:
+            MathTextParser("path").parse(label)
+        except ValueError:
+            pass
+        else:
+            return label
+    return label.replace("$", r"\$")
+
+
+def pretty(formula: str) -> str:
+    """A formula with raised whole exponents and real minus signs."""
+    raised = re.sub(r"\^(\d+)(?![\d.e])", lambda m: m[1].translate(_SUPERSCRIPTS), formula)
+    return raised.replace("-", "−").replace("*", "·")
+
+
+def number(value: float, _: object = None) -> str:
+    return re.sub(r"e\+?(-?)0*", r"e\1", f"{value + 0.0:.11g}").replace("-", "−")
+
+
+def power_of_ten(value: float, _: object = None) -> str:
+    """Written with superscript characters, which spares every figure the maths parser."""
+    exponent = round(math.log10(value))
+    return {0: "1", 1: "10"}.get(exponent, "10" + str(exponent).translate(_SUPERSCRIPTS))
+
+
+def ticks(low: float, high: float, count: int, *, whole: bool = False) -> list[float]:
+    """Round values within the limits, fewer where their labels are long."""
+    while True:
+        found = MaxNLocator(count, steps=[1, 2, 5, 10], integer=whole).tick_values(low, high)
+        slack = 1e-9 * (high - low)
+        values = [0.0 if abs(v) < slack else v for v in found if low - slack <= v <= high + slack]
+        if count <= 2 or sum(len(number(value)) for value in values) <= 4.5 * count:
+            return values
+        count -= 1
+
+
+def mark_linear(axis: Axis, low: float, high: float, count: int, *, whole: bool = False) -> None:
+    axis.set_ticks(ticks(low, high, count, whole=whole))
+    axis.set_major_formatter(FuncFormatter(number))
+
+
+def mark_log(axis: Axis, low: float, high: float, count: int) -> None:
+    first, last = math.ceil(math.log10(low)), math.floor(math.log10(high))
+    stride = max(1, math.ceil((last - first + 1) / count))
+    decades = np.array([k for k in range(first, last + 1) if k % stride == 0])
+    if len(decades) > 1:
+        axis.set_ticks(10.0**decades)
+        axis.set_major_formatter(FuncFormatter(power_of_ten))
+    else:
+        mark_linear(axis, low, high, min(count, 4))
+    axis.set_minor_locator(NullLocator())
+
+
+@cache
+def _ruler() -> RendererAgg:
+    return RendererAgg(1, 1, _RESOLUTION)
+
+
+def width_of(text: str, size: float) -> float:
+    """In inches, in the current style's font."""
+    font = FontProperties(size=size)
+    return _ruler().get_text_width_height_descent(text, font, ismath=False)[0] / _RESOLUTION
+
+
+def wrapped(text: str, size: float, width: float) -> str:
+    """The text broken into lines of at most `width` inches, at spaces where it has them."""
+    natural = width_of(text, size)
+    if natural <= width:
+        return text
+    characters = max(4, int(len(text) * width / natural) + 2)
+    while True:
+        lines = textwrap.wrap(text, characters, break_on_hyphens=False)
+        if characters <= 4 or all(width_of(line, size) <= width for line in lines):
+            return "\n".join(lines)
+        characters -= 2
+
+
+def shortened(text: str, size: float, width: float) -> str:
+    """The text, cut with an ellipsis if it is wider than `width` inches."""
+    while len(text) > 2 and (natural := width_of(text, size)) > width:
+        text = text[: min(len(text) - 2, int(len(text) * width / natural))] + "…"
+    return text

@@ -1,0 +1,190 @@
+"""A set of runs on their surface: the view, the panels and the legend."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+
+from trajviz.engine.step import Task
+from trajviz.figures import lettering, paths
+from trajviz.figures.convergence import Convergence
+from trajviz.figures.pens import Pen
+from trajviz.figures.sheet import Margins, Sheet
+from trajviz.figures.style import Style
+from trajviz.figures.terrain import (
+    Stage,
+    Terrain,
+    draw_contours,
+    draw_relief,
+    label_plane,
+    tick_room,
+)
+from trajviz.studies.runs import Runs
+from trajviz.surfaces import Rectangle
+
+_MOST_DISTORTION = 2.5
+
+
+def fitted_view(task: Task, runs: Iterable[Runs]) -> Rectangle:
+    """The surface's view, grown for paths that stay near the domain. Failed runs never move it."""
+    surface = task.surface
+    goals = np.array(surface.minima)
+    points = [goals[[np.hypot(*(goals - surface.start).T).argmin()]]]
+    near = surface.domain.scaled(1.3)
+    for trajectory in (t for each in runs for t in each.trajectories if not t.failed):
+        points.append(trajectory.points[near.holds(trajectory.points.T)])
+    held = Rectangle.around(np.vstack([*points, surface.start]))
+    margin = 0.05 * np.array([surface.view.width, surface.view.height])
+    return surface.view.including([held.corners[0] - margin, held.corners[1] + margin])
+
+
+def shaped(view: Rectangle, aspect: float, *, exact: bool) -> tuple[Rectangle, float]:
+    """A view and its box's height over width, near `aspect`, with equal scales where they fit."""
+    natural = view.height / view.width
+    if not 1 / _MOST_DISTORTION <= natural / aspect <= _MOST_DISTORTION:
+        return view, aspect
+    if exact:
+        return view, natural
+    aspect = float(np.clip(natural, 0.85 * aspect, 1.15 * aspect))
+    width = max(view.width, view.height / aspect)
+    return Rectangle.centred(view.centre, width, width * aspect), aspect
+
+
+def fit_title(ax: Axes, title: str, width: float, style: Style) -> None:
+    ax.set_title(lettering.literal(lettering.shortened(title, style.venue.text, width)))
+
+
+@dataclass(frozen=True)
+class Scene:
+    task: Task
+    runs: Sequence[Runs]
+    pens: Sequence[Pen]
+    style: Style
+    view: Rectangle
+    aspect: float
+    """The height of a contour panel over its width."""
+    three_d: bool = False
+    zoom: bool = False
+
+    @property
+    def everyone(self) -> range:
+        return range(len(self.runs))
+
+    @property
+    def name(self) -> str:
+        surface = self.task.surface
+        typed = surface.name == surface.formula
+        return f"f = {lettering.pretty(surface.formula)}" if typed else surface.name
+
+    @cached_property
+    def terrain(self) -> Terrain:
+        return Terrain.of(self.task.surface.function, self.view, 180 if len(self.runs) < 9 else 110)
+
+    @cached_property
+    def convergence(self) -> Convergence:
+        return Convergence(self.task, self.runs)
+
+    @property
+    def margins(self) -> Margins:
+        return Margins(0.5, 2.5, 1.9, 1.6) if self.three_d else Margins(left=tick_room(self.view))
+
+    def height_in(self, sheet: Sheet, margins: Margins | None = None) -> float:
+        return sheet.inner_width(margins or self.margins) * min(self.aspect, 1.15)
+
+    def add_stage(self, sheet: Sheet, title: str, margins: Margins | None = None) -> Stage:
+        """A new panel on the sheet, with the surface and its landmarks but no paths."""
+        margins = margins or self.margins
+        projection = "3d" if self.three_d else None
+        ax = sheet.axes(self.height_in(sheet, margins), margins, projection=projection)
+        fit_title(ax, title, sheet.inner_width(margins) + 0.8 * self.style.em, self.style)
+        return self.set_stage(ax, ticks=max(3, min(7, int(sheet.ems / 4))))
+
+    def set_stage(self, ax: Axes, ticks: int = 6) -> Stage:
+        if ax.name == "3d":
+            stage = draw_relief(ax, self.task.surface.function, self.view, self.style)
+        else:
+            stage = draw_contours(ax, self.terrain, self.style)
+            label_plane(ax, self.view, ticks)
+            ax.set_box_aspect(self.aspect)
+        self.draw_landmarks(stage)
+        return stage
+
+    def draw_landmarks(self, stage: Stage) -> None:
+        if self.task.constraint:
+            paths.draw_constraint(stage, self.task.constraint)
+        paths.draw_minima(stage, self.task.surface)
+        paths.draw_start(stage, np.array([runs.points[0] for runs in self.runs]))
+
+    def draw_paths(self, stage: Stage, members: Collection[int]) -> None:
+        for index in members:
+            runs, pen = self.runs[index], self.pens[index]
+            paths.draw_fan(stage, runs.trajectories[1:], pen)
+            paths.draw_path(stage, runs.trajectories[0], pen, runs.label)
+        if self.zoom and stage.view == self.view:
+            self._draw_inset(stage, members)
+
+    def add_convergence(self, sheet: Sheet, height: float, title: str) -> Axes:
+        """A new panel on the sheet, with the frame but no curves."""
+        margins = Margins(left=self.convergence.label_room, right=1.3)
+        ax = sheet.axes(height, margins)
+        fit_title(ax, title, sheet.inner_width(margins), self.style)
+        self.convergence.draw_frame(ax, self.style, max(3, min(6, int(sheet.ems / 4))))
+        return ax
+
+    def draw_curves(self, ax: Axes, members: Iterable[int]) -> None:
+        for index in members:
+            self.convergence.draw_curve(ax, self.runs[index], self.pens[index])
+
+    def legend(self, members: Iterable[int]) -> tuple[list[Line2D], list[str]]:
+        """Handles and labels that give each method's name, rate and outcome."""
+        handles, labels = [], []
+        for index in members:
+            runs = self.runs[index]
+            rate = "" if "lr=" in runs.label else runs.rate_text
+            handles.append(self.pens[index].line(markevery=None))
+            labels.append(f"{', '.join(filter(None, [runs.label, rate]))}: {runs.outcome_text}")
+        return handles, labels
+
+    @cached_property
+    def end_game(self) -> Rectangle:
+        """A small window on the place where most runs end, wide enough to show them arrive."""
+        ends = np.array([runs.points[-1] for runs in self.runs if not runs.trajectories[0].failed])
+        places = np.vstack([self.task.surface.minima, ends.reshape(-1, 2)])
+        distances = np.abs(places[:, None] - ends.reshape(-1, 2)).max(axis=2)
+        near = distances < 0.06 * self.view.size
+        centre = near.sum(axis=1).argmax()
+        width = max(2.6 * distances[centre][near[centre]].max(initial=0), self.view.size / 50)
+        return Rectangle.centred(places[centre], width, width)
+
+    def _draw_inset(self, stage: Stage, members: Collection[int]) -> None:
+        ax, view, window, theme = stage.ax, self.view, self.end_game, self.style.theme
+        side = 0.4 * np.minimum(1, [self.aspect, 1 / self.aspect])
+        corners = [(x, y) for y in (0.97 - side[1], 0.03) for x in (0.03, 0.97 - side[0])]
+        drawn = np.vstack([_filled_in(runs.points) for runs in self.runs] + 50 * [window.corners])
+        shares = (drawn - view.corners[0]) / (view.width, view.height)
+        crowding = [
+            ((shares > c - 0.04) & (shares < c + side + 0.04)).all(1).sum()
+            for c in np.array(corners)
+        ]
+        inset = ax.inset_axes((*corners[int(np.argmin(crowding))], *side), zorder=9)
+        close_up = draw_contours(
+            inset, Terrain.of(self.task.surface.function, window, 80), self.style
+        )
+        inset.set(xticks=[], yticks=[])
+        self.draw_landmarks(close_up)
+        self.draw_paths(close_up, members)
+        ax.indicate_inset_zoom(inset, edgecolor=theme.ink, linewidth=0.45 * self.style.scale)
+        backing = dict(facecolor=theme.paper, edgecolor="none", pad=0.8, alpha=0.85)
+        note = f"×{view.width * side[0] / window.width:.2g}"
+        inset.text(0.04, 0.96, note, transform=inset.transAxes, va="top", bbox=backing, zorder=10)
+
+
+def _filled_in(points: np.ndarray) -> np.ndarray:
+    """Points along a path's opening, where long jumps would otherwise count for nothing."""
+    opening = points[:60].clip(-1e100, 1e100)
+    along = np.linspace(0, len(opening) - 1, 10 * len(opening))
+    between = np.transpose([np.interp(along, range(len(opening)), axis) for axis in opening.T])
+    return np.vstack([between, points[60::5], *20 * [points[:1]]])

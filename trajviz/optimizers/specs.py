@@ -1,0 +1,254 @@
+"""From what users write, such as `adam:lr=0.1` or `my_rule.py:MyRule`, to optimizers."""
+
+import ast
+import inspect
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path, PurePath
+from typing import Any
+
+from trajviz.errors import InputError, choose, simplified
+from trajviz.experiments.record import check_text
+from trajviz.optimizers import loading
+from trajviz.optimizers.registry import GROUPS, RULES
+from trajviz.optimizers.rule import Rule
+
+MAX_OPTIMIZERS = 200
+MAX_SPEC_LENGTH = 1000
+
+_FILE = re.compile(
+    r"(?P<file>[^=]+?\.py)(?::(?P<name>\w+)(?=:|$))?(?::(?P<settings>.*))?", re.DOTALL
+)
+_SETTING = re.compile(
+    r"""\s*([\w-]+)\s*=\s*("[^"]*"|'[^']*'|.*?)\s*(?:,(?=\s*[\w-]+\s*=)|,?\s*\Z)""", re.DOTALL
+)
+
+
+@dataclass(frozen=True)
+class Optimizer:
+    """A rule or a foreign torch class, with the user's settings and the names that it goes by."""
+
+    source: str
+    """How to name the class again: `adam`, `my_rule.py:MyRule` or `torch.optim.LBFGS`."""
+    kind: Any
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    """The parameters that were given."""
+    schedule: str | None = None
+    custom_label: str | None = None
+    label: str = ""
+    """Its name in figures and tables."""
+    key: str = ""
+    """Its name in data files. Both names are unique within an experiment."""
+
+    @property
+    def foreign(self) -> bool:
+        return not issubclass(self.kind, Rule)
+
+    @property
+    def rule(self) -> Rule:
+        if self.foreign:
+            raise InputError(
+                f"{self.source} is a torch class, and only trajviz rules can be traced"
+            )
+        return self.kind(**self.settings)
+
+    @property
+    def tuned(self) -> str:
+        """The parameter that tuning chooses."""
+        return "lr" if self.foreign else self.kind.tuned
+
+    @property
+    def values(self) -> dict[str, Any]:
+        """Every parameter: the given ones over the defaults."""
+        if not self.foreign:
+            return self.rule.values
+        parameters = inspect.signature(self.kind).parameters.values()
+        defaults = {p.name: p.default for p in parameters if p.default is not p.empty}
+        return defaults | dict(self.settings)
+
+    @property
+    def rate(self) -> float | None:
+        return self.values.get(self.tuned)
+
+    @property
+    def needs_tuning(self) -> bool:
+        takes_it = not self.foreign or "lr" in inspect.signature(self.kind).parameters
+        return takes_it and self.tuned not in self.settings
+
+    @property
+    def has_momentum(self) -> bool:
+        if self.foreign:
+            return any(self.values.get(name) for name in ("momentum", "betas", "beta1"))
+        return self.rule.has_momentum
+
+    def setting(self, **values: Any) -> "Optimizer":
+        return replace(self, settings={**self.settings, **values})
+
+    def __str__(self) -> str:
+        """Text that `resolve` reads back as this optimizer."""
+        extras = {"schedule": self.schedule, "label": self.custom_label}
+        settings = {**self.settings, **{k: v for k, v in extras.items() if v is not None}}
+        return ":".join(filter(None, [self.source, _joined(settings, ",")]))
+
+
+def resolve(specs: Iterable[Any], default: str = "default") -> list[Optimizer]:
+    """Optimizers from names, groups, classes or rule instances; the group `default` for none."""
+    optimizers = [optimizer for spec in list(specs) or [default] for optimizer in _expand(spec)]
+    if len(optimizers) > MAX_OPTIMIZERS:
+        raise InputError(f"{len(optimizers)} optimizers are over the limit of {MAX_OPTIMIZERS}")
+    return _named(optimizers)
+
+
+def names_code(spec: Any) -> bool:
+    """Whether resolving this text would import or run something outside trajviz."""
+    return isinstance(spec, str) and bool(_FILE.fullmatch(spec) or "." in spec.partition(":")[0])
+
+
+def pick(name: str, optimizers: Iterable[Any]) -> list[int]:
+    """The positions of the optimizers that `name` means: by label, by key or by rule."""
+    spellings = [(o.label, o.key, getattr(o, "source", o.key)) for o in optimizers]
+    for level in range(3):
+        exact = [i for i, names in enumerate(spellings) if names[level] == name]
+        if exact:
+            return exact
+    wanted = choose("optimizer", name, [spelling for names in spellings for spelling in names])
+    return [i for i, names in enumerate(spellings) if simplified(wanted) in map(simplified, names)]
+
+
+def _expand(spec: Any) -> list[Optimizer]:
+    if isinstance(spec, Optimizer):
+        return [spec]
+    if isinstance(spec, list | tuple):
+        return [optimizer for item in spec for optimizer in _expand(item)]
+    if isinstance(spec, Rule):
+        return [_configured(_source_of(type(spec)), type(spec), spec.given)]
+    if isinstance(spec, type):
+        return [_configured(_source_of(spec), spec, {})]
+    if hasattr(spec, "func") and hasattr(spec, "keywords"):  # A functools.partial of a class.
+        return [_configured(_source_of(spec.func), spec.func, spec.keywords)]
+    if not isinstance(spec, str):
+        raise InputError(f"an optimizer is a name, a class or a rule, not {spec!r:.60}")
+    if len(spec) > MAX_SPEC_LENGTH:
+        raise InputError(f"an optimizer is over the limit of {MAX_SPEC_LENGTH} characters")
+    check_text("optimizer", spec)
+    if match := _FILE.fullmatch(spec):
+        kind = loading.from_file(match["file"], match["name"] or "")
+        source = f"{_portable(match['file'])}:{match['name'] or kind.__name__}"
+        return [_configured(source, kind, _settings(match["settings"] or ""))]
+    name, _, text = spec.partition(":")
+    if "=" in name:
+        raise InputError(f"cannot read {spec!r}; write NAME:KEY=VALUE, as in adam:lr=0.1")
+    if "." in name:
+        return [_configured(name.strip(), loading.from_import_path(name.strip()), _settings(text))]
+    name = choose("optimizer", name, [*RULES, *GROUPS])
+    if name in GROUPS:
+        joined = [member + ("," if ":" in member else ":") + text for member in GROUPS[name]]
+        return _expand(joined)
+    return [_configured(name, RULES[name], _settings(text))]
+
+
+def _settings(text: str) -> dict[str, Any]:
+    settings: dict[str, Any] = {}
+    position = 0
+    while text[position:].strip():
+        match = _SETTING.match(text, position)
+        if not match:
+            raise InputError(f"cannot read {text[position:]!r}; write KEY=VALUE, as in lr=0.1")
+        key, value = match.groups()
+        if key.lower() in map(str.lower, settings):
+            raise InputError(f"{key} is given twice in {text!r}")
+        quoted = len(value) > 1 and value[0] == value[-1] and value[0] in "'\""
+        if key.lower() in ("label", "schedule"):
+            settings[key.lower()] = value[1:-1] if quoted else value
+        else:
+            settings[key] = value[1:-1] if quoted else _literal(value)
+        position = match.end()
+    return settings
+
+
+def _literal(text: str) -> Any:
+    """A number, a boolean or a bracketed tuple; anything else stays text."""
+    if text.title() in ("True", "False", "None"):
+        return {"True": True, "False": False, "None": None}[text.title()]
+    try:
+        if re.fullmatch(r"[(\[][-+\d.,e\s]*[)\]]|[-+]?[1-9]\d{0,15}|0", text):
+            return ast.literal_eval(text)
+        return float(text)
+    except (ValueError, SyntaxError):
+        return text
+
+
+def _configured(source: str, kind: Any, given: Mapping[str, Any]) -> Optimizer:
+    settings = dict(given)
+    label, schedule = settings.pop("label", None), settings.pop("schedule", None)
+    if isinstance(kind, type) and issubclass(kind, Rule):
+        rule = kind(**settings)
+        if kind not in RULES.values():
+            loading.verify(rule)
+        return Optimizer(source, kind, rule.given, schedule, label)
+    if not (isinstance(kind, type) and hasattr(kind, "step") and hasattr(kind, "zero_grad")):
+        raise InputError(f"{source} is neither a trajviz.Rule nor a torch.optim.Optimizer")
+    accepted = inspect.signature(kind).parameters
+    if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in accepted.values()):
+        known = list(accepted)[1:]
+        settings = {choose(f"{kind.__name__} parameter", k, known): v for k, v in settings.items()}
+    return Optimizer(source, kind, settings, schedule, label)
+
+
+def _source_of(kind: type) -> str:
+    if kind in RULES.values():
+        return next(name for name, rule in RULES.items() if rule is kind)
+    file = getattr(inspect.getmodule(kind), "__file__", None)
+    if file and (kind.__module__ == "__main__" or kind.__module__.startswith("_trajviz_")):
+        return f"{Path(file).name}:{kind.__name__}"
+    return f"{kind.__module__}.{kind.__name__}"
+
+
+def _portable(path: str) -> str:
+    """The path as saved files may hold it: one that leaves the folder could name its owner."""
+    pure = PurePath(path)
+    return pure.name if pure.anchor or ".." in pure.parts or path[0] == "~" else pure.as_posix()
+
+
+def _joined(settings: Mapping[str, Any], separator: str) -> str:
+    return separator.join(f"{key}={_written(value)}" for key, value in settings.items())
+
+
+def _written(value: Any) -> str:
+    if isinstance(value, float):
+        return repr(float(value)).removesuffix(".0")
+    if isinstance(value, str) and not re.fullmatch(r"[a-z][\w+()-]*", value):
+        return f"'{value}'" if '"' in value else f'"{value}"'
+    return str(value)
+
+
+def _named(optimizers: list[Optimizer]) -> list[Optimizer]:
+    """Give each a label and a key. They show its rate only where nothing else tells two apart."""
+
+    def names(optimizer: Optimizer, with_rate: bool) -> tuple[str, str]:
+        if optimizer.custom_label:
+            return optimizer.custom_label, optimizer.custom_label
+        shown = {k: v for k, v in optimizer.settings.items() if with_rate or k != optimizer.tuned}
+        shown |= {"schedule": optimizer.schedule} if optimizer.schedule else {}
+        kind = optimizer.kind
+        title, name = (kind.__name__,) * 2 if optimizer.foreign else (kind.title, kind.name)
+        if optimizer.foreign and any(o.kind is not kind for o in namesakes[title.lower()]):
+            title = name = optimizer.source
+        if not shown:
+            return title, name
+        return f"{title} ({_joined(shown, ', ')})", f"{name}:{_joined(shown, ',')}"
+
+    namesakes: dict[str, list[Optimizer]] = {}
+    for optimizer in optimizers:
+        namesakes.setdefault(optimizer.kind.__name__.lower(), []).append(optimizer)
+    short = Counter(names(optimizer, False) for optimizer in optimizers)
+    seen: Counter[str] = Counter()
+    named = []
+    for optimizer in optimizers:
+        label, key = names(optimizer, short[names(optimizer, False)] > 1)
+        seen[key] += 1
+        suffix = f" #{seen[key]}" if seen[key] > 1 else ""
+        named.append(replace(optimizer, label=label + suffix, key=key + suffix))
+    return named

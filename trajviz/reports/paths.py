@@ -1,0 +1,181 @@
+"""`run`: the paths of some optimizers from one start."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from trajviz.errors import InputError
+from trajviz.experiments.paths import MAX_POINTS, Overlay, Run
+from trajviz.optimizers import specs
+from trajviz.reports.prepared import goal_text, point_text, prepare
+from trajviz.reports.report import DATA_VERSION, Report
+from trajviz.reports.tables import Table, short, to_csv, to_json
+from trajviz.studies import overlays
+from trajviz.studies.runs import Runs, follow, judge
+
+
+class Paths(Report):
+    """A sequence of `Runs`, one per optimizer. Index it by position or by name."""
+
+    def __init__(self, experiment: Run) -> None:
+        count = len(specs.resolve(experiment.optimizers))
+        if count * experiment.seeds * experiment.steps > MAX_POINTS:
+            raise InputError(f"optimizers x seeds x steps is over the limit of {MAX_POINTS:,}")
+        imported = [
+            overlay
+            for given in experiment.overlay
+            for overlay in (overlays.read(given) if isinstance(given, str) else [given])
+        ]
+        self.prepared = prepared = prepare(experiment.replace(overlay=imported))
+        self.experiment = prepared.experiment
+        self.task = prepared.task
+        self.runs = [*map(self._run, range(count)), *map(self._imported, imported)]
+
+    def _run(self, index: int) -> Runs:
+        optimizer, choice = self.prepared.optimizers[index], self.prepared.choices[index]
+        seeds = range(self.experiment.seed, self.experiment.seed + self.experiment.seeds)
+        if choice and choice.path is not None:
+            trajectories = [judge(self.task, choice.path, seeds[0])]
+        else:
+            trajectories = follow(self.task, optimizer, seeds)
+        return Runs(optimizer.label, optimizer.key, trajectories, optimizer, choice)
+
+    def _imported(self, overlay: Overlay) -> Runs:
+        return Runs(overlay.label, overlay.label, [judge(self.task, np.transpose(overlay.points))])
+
+    def __len__(self) -> int:
+        return len(self.runs)
+
+    def __iter__(self) -> Iterator[Runs]:
+        return iter(self.runs)
+
+    def __getitem__(self, which: int | str) -> Runs:
+        return self.runs[specs.pick(which, self.runs)[0] if isinstance(which, str) else which]
+
+    @property
+    def subject(self) -> str:
+        surface = self.task.surface
+        if isinstance(self.experiment.surface, str) and surface.name == surface.formula:
+            return "formula"
+        return (
+            self.experiment.surface
+            if surface.known and isinstance(self.experiment.surface, str)
+            else surface.name
+        )
+
+    def method(self) -> str:
+        """The problem and the tuning, in a line or two."""
+        task, seeds = self.task, self.experiment.seeds
+        clauses = [f"{task.steps} steps from {point_text(task.surface.start)}", *task.conditions()]
+        if seeds > 1:
+            clauses.append(f"{seeds} seeds (median and quartiles)")
+        reached = f"Reached: stays within {task.tolerance:g} of {task.surface.goal}."
+        return f"{', '.join(clauses)}. {self.prepared.tuning_text()} {reached}"
+
+    def table(self) -> Table:
+        surface = self.task.surface
+        compared = self.experiment.tune == "smooth" and any(runs.choice for runs in self.runs)
+        headers = ["optimizer", "lr", "outcome", "final f - f*"] + compared * ["with --tune best"]
+        rows = []
+        for runs in self.runs:
+            ends = [
+                t.values[-1] - surface.minimum if not t.failed else np.inf
+                for t in runs.trajectories
+            ]
+            row = [
+                runs.label,
+                runs.rate_text.removeprefix("lr "),
+                runs.outcome_text,
+                short(np.median(ends)),
+            ]
+            rows.append(row + compared * [_fastest(runs)])
+        name = "" if surface.name == surface.formula else f"{surface.name}: "
+        title = f"{name}f(x, y) = {surface.formula}; f* is {goal_text(self.task)}"
+        return Table(headers, rows, title, self.method())
+
+    def caption(self) -> str:
+        surface, described = self.task.surface, []
+        for runs in self.runs:
+            values = runs.optimizer.values if runs.optimizer else {}
+            settings = [
+                f"{k} = {v:.12g}" if isinstance(v, float) else f"{k} = {v}"
+                for k, v in values.items()
+                if v is not None
+            ]
+            described.append(
+                f"{runs.label} ({', '.join(settings) or 'imported'}): {runs.outcome_text}."
+            )
+        star = "global minima" if surface.known else "the lowest points found"
+        return (
+            f"Paths on {surface.name}. {self.method()} The circle marks the start, stars mark {star}, "
+            f"and small markers steps 1, 3, 10, 30 and so on. {' '.join(described)}"
+        )
+
+    def to_csv(self) -> str:
+        rows = (
+            (runs.key, step, x, y, f, trajectory.seed)
+            for runs in self.runs
+            for trajectory in runs.trajectories
+            for step, (x, y, f) in enumerate(np.c_[trajectory.points, trajectory.values].tolist())
+        )
+        return to_csv(["optimizer", "step", "x", "y", "f", "seed"], rows)
+
+    def records(self) -> list[dict[str, Any]]:
+        return [
+            {
+                "optimizer": runs.key,
+                "label": runs.label,
+                "parameters": {
+                    k: v if isinstance(v, int | float | str | tuple | None) else str(v)
+                    for k, v in runs.optimizer.values.items()
+                }
+                if runs.optimizer
+                else {},
+                "seed": trajectory.seed,
+                "outcome": str(trajectory.outcome),
+                "outcome_step": trajectory.at,
+                "left_domain_at": trajectory.left_at,
+                "x": trajectory.points[:, 0].tolist(),
+                "y": trajectory.points[:, 1].tolist(),
+                "f": trajectory.values.tolist(),
+            }
+            for runs in self.runs
+            for trajectory in runs.trajectories
+        ]
+
+    def to_json(self) -> bytes:
+        surface = self.task.surface
+        return to_json(
+            {
+                "version": DATA_VERSION,
+                "experiment": self.experiment.to_table(),
+                "formula": surface.formula,
+                "minimum": surface.minimum,
+                "minimum_is_global": surface.known,
+                "runs": self.records(),
+            }
+        )
+
+    def arrays(self) -> dict[str, Any]:
+        every = [(runs, trajectory) for runs in self.runs for trajectory in runs.trajectories]
+        length = max(self.task.steps + 1, *(len(trajectory.points) for _, trajectory in every))
+        table = np.full((len(every), length, 3), np.nan)
+        for row, (_, trajectory) in zip(table, every, strict=True):
+            row[: len(trajectory.points)] = np.c_[trajectory.points, trajectory.values]
+        return {
+            "optimizer": [runs.key for runs, _ in every],
+            "lr": [np.nan if runs.rate is None else runs.rate for runs, _ in every],
+            "seed": [trajectory.seed for _, trajectory in every],
+            "outcome": [str(trajectory.outcome) for _, trajectory in every],
+            "path": table[..., :2],
+            "f": table[..., 2],
+        }
+
+
+def _fastest(runs: Runs) -> str:
+    if runs.choice is None:
+        return ""
+    steps = runs.choice.fastest_steps
+    ending = f"{steps:.0f} step{'s' * (steps != 1)}" if np.isfinite(steps) else "not reached"
+    return f"{ending} at {runs.choice.fastest_rate:g}"

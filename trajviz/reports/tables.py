@@ -1,0 +1,106 @@
+"""One table, written for a terminal, a notebook, Markdown or LaTeX. Cells always stay text."""
+
+import csv
+import html
+import io
+import math
+import re
+import textwrap
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+
+_LATEX = {
+    **{character: f"\\{character}" for character in "&%$#_{}"},
+    **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
+    **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"},
+    **{"[": "{[}", "]": "{]}", "*": "{*}"},
+}
+
+
+class Best(str):
+    """A cell that is set in bold."""
+
+
+@dataclass(frozen=True)
+class Table:
+    headers: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    title: str = ""
+    note: str = ""
+
+    def __str__(self) -> str:
+        body = self._tabulated("simple", str, "{}")
+        note = textwrap.fill(self.note, 100, break_on_hyphens=False)
+        return "\n".join(filter(None, [self.title, body, note]))
+
+    def markdown(self) -> str:
+        def escape(text: str) -> str:
+            return re.sub(r"([\\`*_\[\]<>|$&~])", r"\\\1", text)
+
+        parts = [escape(self.title), self._tabulated("github", escape, "**{}**"), escape(self.note)]
+        return "\n\n".join(filter(None, parts)) + "\n"
+
+    def latex(self) -> str:
+        """A table environment that needs the booktabs package."""
+
+        def escape(text: str) -> str:
+            return "".join(_LATEX.get(character, character) for character in text)
+
+        header, *rows = (" & ".join(row) + r" \\" for row in self._cells(escape, r"\textbf{{{}}}"))
+        columns = "".join("r" if right else "l" for right in self._numeric())
+        return "\n".join(
+            [
+                r"\begin{table}",
+                rf"\caption{{{escape(' '.join(filter(None, [self.title, self.note])))}}}",
+                r"\centering\footnotesize\setlength{\tabcolsep}{3pt}",
+                rf"\begin{{tabular}}{{{columns}}}",
+                *(r"\toprule", header, r"\midrule", *rows, r"\bottomrule"),
+                r"\end{tabular}",
+                "\\end{table}\n",
+            ]
+        )
+
+    def html(self) -> str:
+        body = self._tabulated("unsafehtml", html.escape, "<b>{}</b>")
+        return f"<p>{html.escape(self.title)}</p>{body}<p>{html.escape(self.note)}</p>"
+
+    def _cells(self, escape: Callable[[str], str], bold: str) -> list[list[str]]:
+        return [
+            [(bold if isinstance(cell, Best) else "{}").format(escape(cell)) for cell in row]
+            for row in (self.headers, *self.rows)
+        ]
+
+    def _numeric(self) -> list[bool]:
+        columns = zip(*self.rows, strict=True)
+        return [all(re.match(r"=?[-\d]|$", cell) for cell in column) for column in columns]
+
+    def _tabulated(self, form: str, escape: Callable[[str], str], bold: str) -> str:
+        from tabulate import tabulate
+
+        header, *rows = self._cells(escape, bold)
+        align = ["right" if right else "left" for right in self._numeric()]
+        return tabulate(rows, header, form, disable_numparse=True, colalign=align)
+
+
+def short(value: float | None, form: str = ".3g") -> str:
+    """A number for a table, or a dash where there is none."""
+    return format(value, form) if value is not None and math.isfinite(value) else "-"
+
+
+def inert(cell: Any) -> Any:
+    """A cell that a spreadsheet will not run as a formula."""
+    return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@")) else cell
+
+
+def to_csv(headers: Iterable[str], rows: Iterable[Iterable[Any]]) -> str:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows([headers, *(map(inert, row) for row in rows)])
+    return text.getvalue()
+
+
+def to_json(value: Any) -> bytes:
+    """Strict JSON: NaN and infinities become null."""
+    return msgspec.json.format(msgspec.json.encode(value), indent=0) + b"\n"

@@ -1,0 +1,149 @@
+"""Choosing a rate for one start, with the same budget for every optimizer."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from trajviz.engine import noise
+from trajviz.engine.outcomes import SCORED, Ends, Outcome, fold
+from trajviz.engine.reference import Batch, blocks
+from trajviz.engine.step import Task
+from trajviz.optimizers.specs import Optimizer
+from trajviz.tracing import NUMPY, Array
+
+RATES = 200
+FOREIGN_RATES = 40
+"""A torch class runs one rate at a time, so it gets a coarser grid over the same range."""
+RESERVE = 0.25
+"""The further share of the budget that widens the range when the best rate lies on its edge."""
+SEEDS = 8
+DETOUR = 1.15
+"""How much longer than the shortest good path a smooth one may be."""
+
+_KEPT_STEPS = 2000
+
+
+def rounded(values: Array) -> Array:
+    """Values as they are printed, so that typing one back gives the same path."""
+    return np.array([float(f"{value:.2g}") for value in values])
+
+
+def rate_range(task: Task, starts: Array) -> tuple[float, float]:
+    """A range that spans both kinds of rate: a length, and a length per unit of gradient."""
+    size = task.surface.view.size
+    with np.errstate(all="ignore"):
+        slopes = NUMPY.norm(task.surface.function.gradient(starts))
+    slopes = slopes[np.isfinite(slopes) & (slopes > 0)]
+    slope = float(np.clip(np.median(slopes), 1e-12, 1e100)) if len(slopes) else 1.0
+    return 1e-5 * size / max(slope, 1), 1e2 * size / min(slope, 1)
+
+
+def with_neighbours(scores: Array) -> Array:
+    """Each score raised to the worst of its two neighbours', so that a lucky spike cannot win."""
+    padded = np.concatenate([scores[1:2], scores, scores[-2:-1]]) if len(scores) > 1 else scores
+    return np.maximum(scores, np.maximum(padded[: len(scores)], padded[-len(scores) :]))
+
+
+def best_index(scores: Array) -> int:
+    """The best score among settings with good neighbours; ties go to the setting's own score."""
+    return int(np.lexsort((scores, with_neighbours(scores)))[0])
+
+
+def search(
+    task: Task, starts: Array, count: int, evaluate: Callable[[Array], dict[str, Array]]
+) -> dict[str, Array]:
+    """`evaluate`'s columns on a log grid of rates, widened if the best `score` lies on an edge."""
+    grid = np.geomspace(*rate_range(task, starts), count)
+    rates = np.unique(rounded(grid))
+    table = {"rate": rates, **evaluate(rates)}
+    best = best_index(table["score"])
+    if best in (0, len(rates) - 1):
+        beyond = (grid[1] / grid[0]) ** (2 * np.arange(1, int(RESERVE * count) + 1))
+        rates = rounded(grid[-1] * beyond if best else grid[0] / beyond[::-1])
+        parts = [table, {"rate": rates, **evaluate(rates)}][:: 1 if best else -1]
+        table = {name: np.concatenate([part[name] for part in parts]) for name in table}
+    return table
+
+
+def penalised(ends: Ends) -> Array:
+    """Scores, with runs that end outside the domain behind all that end inside it."""
+    return ends.score + np.where(ends.inside, 0, 100)
+
+
+class Choice(NamedTuple):
+    rate: float
+    fastest_rate: float
+    """The rate that the policy `best` chooses."""
+    fastest_steps: float
+    """The steps that it needs to reach the minimum, or infinity."""
+    path: Array | None
+    """The chosen rate's path, shape (2, steps + 1), where tuning has already computed it."""
+
+
+def tune(task: Task, optimizer: Optimizer, policy: str, seed: int = 0) -> Choice:
+    start = np.array(task.surface.start)[:, None]
+    trial = _Trial(task, optimizer, noise.held_out(seed, SEEDS if task.noise else 1))
+    table = search(task, start, FOREIGN_RATES if optimizer.foreign else RATES, trial.evaluate)
+    best = best_index(table["score"])
+    chosen = best if policy == "best" else _smooth_index(task, table, best)
+    return Choice(
+        rate=float(table["rate"][chosen]),
+        fastest_rate=float(table["rate"][best]),
+        fastest_steps=float(table["reached_at"][best]),
+        path=table["path"][chosen].copy() if "path" in table else None,
+    )
+
+
+@dataclass(frozen=True)
+class _Trial:
+    task: Task
+    optimizer: Optimizer
+    seeds: range
+
+    def evaluate(self, rates: Array) -> dict[str, Array]:
+        """How each rate fares, over all seeds."""
+        task, count = self.task, len(self.seeds)
+        starts = np.tile(np.array(task.surface.start)[:, None], len(rates) * count)
+        varied = {self.optimizer.tuned: np.repeat(rates, count)}
+        paths = blocks(Batch(task, self.optimizer, starts, varied, self.seeds))
+        kept = list(paths) if not task.noise and task.steps <= _KEPT_STEPS else None
+        ends = fold(task, kept or paths, SCORED)
+        with np.errstate(all="ignore"):
+            columns = {
+                "score": penalised(ends),
+                "reached_at": ends.reached_at,
+                "log_late_gap": np.log10(np.maximum(ends.records["late_gap"], task.tolerance)),
+                "length": ends.records["length"],
+                "settled": ends.outcome == Outcome.SETTLED,
+                "strayed": ends.records["strayed_at"] < np.inf,
+                "left": ends.records["left_at"] < np.inf,
+            }
+            table = {
+                name: values.reshape(-1, count).mean(axis=1) for name, values in columns.items()
+            }
+        return table | ({"path": np.concatenate(kept, axis=1).transpose(2, 0, 1)} if kept else {})
+
+
+def _smooth_index(task: Task, table: dict[str, Array], best: int) -> int:
+    """The fastest of the rates that end as well as the best one, in view, without a long detour."""
+    score, late = table["score"], table["log_late_gap"]
+    if not np.isfinite(score[best]):
+        return best
+    reached = np.isfinite(table["reached_at"])
+    first_gap = abs(task.surface.function.value(task.surface.start) - task.surface.minimum)
+    progress = np.log10(max(first_gap, task.tolerance)) - late[best]
+    slack = np.clip(0.1 * progress, 0, 0.3)
+    good = reached if reached[best] else (late <= late[best] + slack) & (score < score[best] + 50)
+    pool = good
+    for preferred in (
+        with_neighbours(~good * 1) == 0,
+        reached,
+        (table["settled"] == 1) & (table["settled"][best] == 1),
+        table["left"] == 0,
+        table["strayed"] == 0,
+    ):
+        pool = pool & preferred if (pool & preferred).any() else pool
+    pool = pool & (table["length"] <= DETOUR * table["length"][pool].min())
+    return int(np.lexsort((score, table["reached_at"], ~pool))[0])

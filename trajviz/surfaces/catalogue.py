@@ -1,0 +1,47 @@
+"""The surfaces in `functions/`, and users' files in the same format."""
+
+from functools import cache
+from pathlib import Path
+
+import trajviz_functions
+
+from trajviz import files
+from trajviz.errors import InputError, simplified
+from trajviz.experiments.surface_file import SurfaceFile
+
+PAPER_SURFACES = ("sphere", "booth", "matyas", "beale", "goldstein-price", "bukin")
+"""The six of the DMAdam paper, in the order of its figures."""
+
+
+@cache
+def _paths() -> dict[str, Path]:
+    folder = Path(trajviz_functions.__file__).parent
+    return {path.stem: path for path in sorted(folder.glob("*.toml"), key=lambda p: p.stem)}
+
+
+def names() -> list[str]:
+    return list(_paths())
+
+
+def read(path: files.PathLike) -> SurfaceFile:
+    table = files.parse_toml(files.read_text(path), path)
+    try:
+        described = SurfaceFile.from_table(table)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+    return described if described.name else described.replace(name=Path(path).stem)
+
+
+def find(text: str) -> str | None:
+    """The catalogue name that `text` spells, by file name or else by full title."""
+    wanted = simplified(text)
+    candidates = [name for name in _paths() if wanted.startswith(simplified(name))]
+    for name in sorted(candidates, key=len, reverse=True):
+        if wanted in (simplified(name), simplified(entry(name).name)):
+            return name
+    return None
+
+
+@cache
+def entry(name: str) -> SurfaceFile:
+    return read(_paths()[name])
