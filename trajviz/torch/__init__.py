@@ -2,8 +2,10 @@
 
 from trajviz.optimizers import RULES
 from trajviz.torch.optimizer import RuleOptimizer, optimizer_class
+from trajviz.torch.recorder import Recorder
+from trajviz.torch.training.task import Task
 
 globals().update({rule.__name__: optimizer_class(rule) for rule in RULES.values()})
 
-__all__ = ["RuleOptimizer", "optimizer_class"]
+__all__ = ["Recorder", "RuleOptimizer", "Task", "optimizer_class"]
 __all__ += [rule.__name__ for rule in RULES.values()]

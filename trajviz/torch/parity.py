@@ -53,6 +53,10 @@ class Parity:
     last_loss: float
 
     @property
+    def loss_fell(self) -> bool:
+        return self.last_loss < self.first_loss
+
+    @property
     def matches(self) -> bool:
         paths = (self.path, self.peer or 0.0)
         return all(gap <= PATH_TOLERANCE for gap in paths) and self.step <= STEP_TOLERANCE

@@ -1,0 +1,71 @@
+"""The results of a training as figures."""
+
+import math
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from trajviz.figures import landscape
+from trajviz.figures.curves import add_panel
+from trajviz.figures.pens import pens
+from trajviz.figures.sheet import Sheet
+from trajviz.torch.training.loop import REMOVED
+
+if TYPE_CHECKING:
+    from trajviz.torch.training.report import Training
+
+MOST_OVERLAID = 8
+
+
+def curves(training: "Training", sheet: Sheet) -> None:
+    """The training loss and the test score. Many optimizers get several rows on the same axes."""
+    optimizers, score = training.optimizers, training.score
+    count = len(optimizers)
+    parts = np.array_split(range(count), 1 if count <= MOST_OVERLAID else math.ceil(count / 5))
+    rows = [part.tolist() for part in parts]
+    drawn_with = pens([optimizer.source for optimizer in optimizers], sheet.style, rows)
+    name, scale = ("accuracy (%)", 100) if score == "test_accuracy" else (score[5:], 1)
+    panels = [
+        ("Training", "loss", [training.curves(o, "train_loss") for o in optimizers], True),
+        ("Test", name, [scale * training.curves(o, score) for o in optimizers], scale == 1),
+    ]
+    labels = []
+    for optimizer, curve in zip(optimizers, panels[1][2], strict=True):
+        shown = optimizer.rate is not None and "lr=" not in optimizer.label
+        rate = f", {optimizer.tuned} {optimizer.rate:g}" if shown else ""
+        final = curve[:, -1].mean()
+        result = f"{final:.1f}%" if scale == 100 else f"{final:.4g}"
+        labels.append(
+            f"{optimizer.label}{rate}: {training.outcome(optimizer) if np.isnan(final) else result}"
+        )
+    for row in rows:
+        for cell, panel in zip(sheet.grid(2, sheet.across(2, 22)), panels, strict=True):
+            add_panel(cell, *panel, {index: drawn_with[index] for index in row})
+        sheet.legend([drawn_with[i].line(markevery=None) for i in row], [labels[i] for i in row])
+    sheet.text(training.method())
+
+
+def stability(training: "Training", sheet: Sheet) -> None:
+    drawn_with = pens([f"without {removed}" for removed in REMOVED], sheet.style)
+    for optimizer in training.optimizers:
+        parts = {"train_loss": "training", "test_loss": "test"}.items()
+        for cell, (measure, part) in zip(sheet.grid(2, sheet.across(2, 22)), parts, strict=True):
+            gaps = [abs(training.differences(optimizer, measure, n)) for n in REMOVED]
+            title = f"{optimizer.label}: {part}"
+            add_panel(cell, title, "|difference in loss|", gaps, False, dict(enumerate(drawn_with)))
+    labels = [f"{removed} removed" for removed in REMOVED]
+    sheet.legend([pen.line(markevery=None) for pen in drawn_with], labels)
+    sheet.text(f"Against the run on all samples, with batches aligned. {training.method()}")
+
+
+def landscapes(training: "Training", sheet: Sheet) -> None:
+    optimizers = training.optimizers
+    alone = [[index] for index in range(len(optimizers))]
+    drawn_with = pens([optimizer.source for optimizer in optimizers], sheet.style, alone)
+    for optimizer, pen in zip(optimizers, drawn_with, strict=True):
+        first = training.runs_of(optimizer)[0]
+        if first.landscape:
+            first.landscape.draw(sheet, pen, optimizer.label)
+        else:
+            sheet.text(f"{optimizer.label}: {first.history.outcome}")
+    sheet.text(f"{landscape.NOTE} {training.method(one_seed=True)}")
