@@ -1,0 +1,71 @@
+"""How long the explorer takes to recompute and redraw six optimizers of 1,000 steps.
+
+python scripts/bench_explorer.py [--frames N] [--density D]
+"""
+
+import argparse
+import shutil
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from playwright.sync_api import sync_playwright
+from tabulate import tabulate
+
+from trajviz.experiments.explorer import Explore
+
+WARM_UP = 20
+
+# Each frame moves the start along a circle, as a drag does. Reading a pixel back makes the
+# browser rasterise the canvas at once, so that the time covers more than queueing commands.
+DRAG = """async ({ index, frames, noisy }) => {
+  document.querySelectorAll("#surfaces button")[index].click();
+  explorer.draw();
+  const { start: [x, y], view, gradient } = explorer.state.surface;
+  const radius = (view[1] - view[0]) / 20;
+  const noise = noisy ? Math.hypot(...gradient(x, y)) / 100 : 0;
+  const times = [];
+  for (let i = 0; i < frames; i++) {
+    await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
+    const start = [x + radius * Math.cos(i / 9), y + radius * Math.sin(i / 9)];
+    const began = performance.now();
+    explorer.update({ start, noise });
+    explorer.draw();
+    document.body.getBoundingClientRect();
+    for (const id of ["map", "chart"]) {
+      document.getElementById(id).getContext("2d").getImageData(0, 0, 1, 1);
+    }
+    times.push(performance.now() - began);
+  }
+  return times;
+}"""
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--frames", type=int, default=200, help="timed frames per row")
+    parser.add_argument("--density", type=float, default=1, help="device pixels per CSS pixel")
+    arguments = parser.parse_args()
+    report = Explore(optimizers=("default",), steps=1000).build()
+    rows = []
+    with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
+        path = Path(folder, "page.html")
+        report.save(path)
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page = browser.new_page(
+            viewport={"width": 1440, "height": 900}, device_scale_factor=arguments.density
+        )
+        page.goto(path.as_uri())
+        for index, offer in enumerate(report.offers):
+            row = [offer.title]
+            for noisy in (False, True):
+                job = {"index": index, "frames": WARM_UP + arguments.frames, "noisy": noisy}
+                row += list(np.percentile(page.evaluate(DRAG, job)[WARM_UP:], [50, 95]))
+            rows.append(row)
+        print(f"Chromium {browser.version}, milliseconds per frame")
+    headers = ["surface", "median", "95th percentile", "with noise: median", "95th percentile"]
+    print(tabulate(rows, headers, "github", floatfmt=".1f"))
+
+
+if __name__ == "__main__":
+    main()

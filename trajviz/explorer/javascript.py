@@ -1,0 +1,119 @@
+"""Rules and surfaces as JavaScript functions. Only operations and numbers reach this code."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from msgspec import Raw
+
+from trajviz.engine.constraints import Box
+from trajviz.engine.noise import Noise
+from trajviz.engine.outcomes import FOLDS, WATCHED, observe
+from trajviz.engine.step import SampledProblem, Task
+from trajviz.engine.traced import trace
+from trajviz.optimizers.specs import Optimizer
+from trajviz.tracing import INFIX, Array, Graph, Node, Printer, Traced, Tracer
+
+PRELUDE = "const inf = Infinity, nan = NaN;"
+
+_PRINTER = Printer(
+    INFIX
+    | {
+        # Where JavaScript and NumPy differ: 1 ** NaN, the sign of a remainder, and NaN as a truth.
+        "pow": "{0} == 1 || ({0} == -1 && Math.abs({1}) == inf) ? 1 : {0} ** {1}",
+        "mod": "{0} % {1} + (Math.sign({0} % {1}) == -Math.sign({1}) ? {1} : 0)",
+        "not": "{} == 0",
+        "where": "{} != 0 ? {} : {}",
+        "maximum": "Math.max({}, {})",
+        "minimum": "Math.min({}, {})",
+        "gradient": "surface.gradient({}, {})",
+        "hessian": "surface.hessian({}, {})",
+        **{f"item{i}": f"{{}}[{i}]" for i in range(3)},
+    },
+    call="Math.{op}({args})",
+    statement="const {name} = {value};",
+)
+
+
+def function(graph: Graph, arguments: Mapping[str, Any], result: Array | list[Array]) -> Raw:
+    """An arrow function. A list of values, as an argument or as the result, is one flat array."""
+
+    def lanes(values: Iterable[Array]) -> list[int]:
+        return [lane for value in values for lane in graph.lift(value).lanes]
+
+    known: dict[int, str] = {}
+    for name, given in arguments.items():
+        if isinstance(given, list):
+            known |= {lane: f"{name}[{i}]" for i, lane in enumerate(lanes(given))}
+        else:
+            known |= dict.fromkeys(given.lanes, name)
+    outputs = lanes(result if isinstance(result, list) else [result])
+    names = ", ".join(_PRINTER.name(graph, output, known) for output in outputs)
+    returned = f"return [{names}];" if isinstance(result, list) else f"return {names};"
+    body = " ".join([*_PRINTER.lines(graph, outputs, known), returned])
+    return Raw(f"\n({', '.join(arguments)}) => {{ {body} }}")
+
+
+class _AnySurface:
+    """Records calls in place of a formula, so that a rule is printed once for all surfaces."""
+
+    def gradient(self, point: Traced, xp: Tracer) -> Array:
+        return xp.point(*self._call("gradient", point, 2))
+
+    def hessian(self, point: Traced, xp: Tracer) -> list[Traced]:
+        return self._call("hessian", point, 3)
+
+    def _call(self, name: str, point: Traced, results: int) -> list[Traced]:
+        graph = point.graph
+        call = graph.add(Node(name, point.lanes))
+        return [Traced(graph, (graph.add(Node(f"item{i}", (call,))),)) for i in range(results)]
+
+
+def rule(task: Task, optimizer: Optimizer, noise_kind: str) -> dict[str, Any]:
+    """`init` and `step`, on rows that hold the point and then the entries of `state`."""
+    graph = Graph()
+    sigma = graph.input("sigma")
+    callee: Any = _AnySurface()
+    surface = replace(task.surface, function=callee)
+    step = trace(replace(task, surface=surface, noise=Noise(sigma, noise_kind)), optimizer, graph)  # type: ignore[arg-type]
+    row, parameters = [step.x, *step.state.values()], list(step.parameters.values())
+    arguments = {
+        "surface": graph.input("surface"),
+        "parameters": parameters,
+        "row": [value.before for value in row],
+        "t": step.t,
+        "sigma": sigma,
+        "sample": step.sample,
+    }
+    opening = {"parameters": parameters, "start": [step.x.before]}
+    return {
+        "state": [(name, len(value.before.lanes)) for name, value in step.state.items()],
+        "init": function(graph, opening, [value.first for value in row]),
+        "step": function(graph, arguments, [value.after for value in row]),
+    }
+
+
+def surface(task: Task) -> dict[str, Any]:
+    """The formula and its derivatives, the nearest allowed start, and what judges a run."""
+    graph = Graph()
+    xp, formula = Tracer(graph), task.surface.function
+    point, previous, t = graph.input("x", "y"), graph.input("px", "py"), graph.input("t")
+    at = {"x": point[0], "y": point[1]}
+    allowed = SampledProblem(xp, task).project(Box(task.surface.domain).project(xp, point))
+    records = {name: graph.input(name) for name in WATCHED}
+    seen = observe(xp, task, point, previous, t, WATCHED)
+    folded = [graph.apply(how, records[name], seen[name]) for name, how in WATCHED.items()]
+    watched = {"records": list(records.values()), "point": [point], "previous": [previous], "t": t}
+    return {
+        "value": function(graph, at, formula.value(point, xp)),
+        "gradient": function(graph, at, [formula.gradient(point, xp)]),
+        "hessian": function(graph, at, list(formula.hessian(point, xp))),
+        "nearestAllowed": function(graph, at, [allowed]),
+        "watch": function(graph, watched, folded),
+        "records": {name: number(FOLDS[how]) for name, how in WATCHED.items()},
+    }
+
+
+def number(value: float) -> Raw:
+    """A number that may be infinite, which JSON cannot say."""
+    return Raw(repr(float(value)))

@@ -1,0 +1,91 @@
+"""All that the page knows: its surfaces, its optimizers and their noise."""
+
+import base64
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from trajviz.engine import noise
+from trajviz.engine.outcomes import HOLD, Outcome
+from trajviz.experiments import Conditions
+from trajviz.experiments.explorer import Explore
+from trajviz.explorer import javascript, look
+from trajviz.explorer.offer import Offer
+from trajviz.optimizers import specs
+from trajviz.optimizers.rule import Interval
+from trajviz.optimizers.specs import Optimizer
+
+
+def describe(experiment: Explore, offers: Sequence[Offer], opening: Offer) -> dict[str, Any]:
+    task, optimizers = opening.prepared.task, opening.prepared.optimizers
+    samples = next(noise.draws([experiment.seed], task.steps)).astype("<f8")
+    return {
+        "steps": task.steps,
+        "hold": HOLD * task.steps,
+        "noise": experiment.noise,
+        "options": _options(experiment),
+        "outcomes": {outcome.name.lower(): str(outcome) for outcome in Outcome},
+        "look": look.describe(),
+        "opening": offers.index(opening),
+        "surfaces": [offer.describe() for offer in offers],
+        "optimizers": [
+            {
+                **names,
+                "on": index in opening.switched_on,
+                "ink": look.ink(optimizer.source),
+                "parameters": [_parameter(optimizer, name) for name in optimizer.rule.numbers],
+                **javascript.rule(task, optimizer, experiment.noise_kind),
+            }
+            for index, (optimizer, names) in enumerate(
+                zip(optimizers, _names(optimizers), strict=True)
+            )
+        ],
+        "samples": base64.b64encode(samples.tobytes()).decode(),
+    }
+
+
+def _options(experiment: Explore) -> list[str]:
+    """The options of `trajviz plot` that were given and that the page has no control for."""
+    words = []
+    for name, field in Conditions.fields().items():
+        value = getattr(experiment, name)
+        if name != "noise" and value != field.default:
+            parts = value if isinstance(value, tuple) else [value]
+            words.append(f"--{name.replace('_', '-')}={','.join(map(str, parts))}")
+    return words
+
+
+def _names(optimizers: Sequence[Optimizer]) -> list[dict[str, str]]:
+    """Names and settings without the numbers, which a slider would make untrue."""
+    bare = specs.resolve(
+        replace(
+            o, settings={k: v for k, v in o.settings.items() if o.kind.parameters[k].structural}
+        )
+        for o in optimizers
+    )
+    return [
+        {
+            "key": optimizer.key,
+            "label": optimizer.label,
+            "source": optimizer.source,
+            "fixed": str(optimizer).removeprefix(optimizer.source).removeprefix(":"),
+            "manual": optimizer.kind.manual(),
+        }
+        for optimizer in bare
+    ]
+
+
+def _parameter(optimizer: Optimizer, name: str) -> dict[str, Any]:
+    parameter = optimizer.rule.parameters[name]
+    allowed = parameter.allowed
+    assert isinstance(allowed, Interval)
+    return {
+        "name": name,
+        "default": parameter.default,
+        "tuned": name == optimizer.tuned,
+        "low": javascript.number(allowed.low),
+        "high": javascript.number(allowed.high),
+        "brackets": allowed.brackets,
+        "whole": allowed.whole,
+        "expected": str(allowed),
+    }

@@ -1,0 +1,77 @@
+"""One surface of the page, with every optimizer tuned on it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from trajviz import files
+from trajviz.engine.constraints import Disc
+from trajviz.experiments.surface_file import SurfaceFile
+from trajviz.explorer import javascript
+from trajviz.figures import lettering
+from trajviz.figures.scene import fitted_view
+from trajviz.optimizers.specs import _portable
+from trajviz.reports.prepared import Prepared, point_text
+from trajviz.studies.runs import Runs, follow
+
+
+@dataclass(frozen=True, eq=False)
+class Offer:
+    given: str | SurfaceFile
+    prepared: Prepared
+    switched_on: Sequence[int]
+
+    @cached_property
+    def runs(self) -> list[Runs]:
+        """What the page opens with."""
+        task, seed = self.prepared.task, self.prepared.experiment.seed
+        optimizers = (self.prepared.optimizers[index] for index in self.switched_on)
+        return [Runs(o.label, o.key, follow(task, o, [seed]), o) for o in optimizers]
+
+    @property
+    def word(self) -> str:
+        """The surface as a command line names it."""
+        if isinstance(self.given, SurfaceFile):
+            return self.given.formula
+        return (
+            _portable(self.given) if files.suffix_of(self.given) == "toml" else self.given.strip()
+        )
+
+    @property
+    def title(self) -> str:
+        surface = self.prepared.task.surface
+        return "Formula" if surface.name == surface.formula else surface.name
+
+    def describe(self) -> dict[str, Any]:
+        task, surface = self.prepared.task, self.prepared.task.surface
+        framed, constraint = self.prepared.experiment.view is not None, task.constraint
+        return {
+            "word": self.word,
+            "title": self.title,
+            "formula": lettering.pretty(surface.formula),
+            "method": self._method(),
+            "start": surface.start,
+            "view": surface.view if framed else fitted_view(task, self.runs),
+            "framed": framed,
+            "arena": task.arena,
+            "constraint": constraint
+            and {"bounds": constraint.bounds, "round": isinstance(constraint, Disc)},
+            # A valley floor of equal values would be a row of stars that marks nothing.
+            "minima": surface.minima if surface.known or len(surface.minima) <= 20 else (),
+            "minimum": surface.minimum,
+            "known": surface.known,
+            "tolerance": task.tolerance,
+            "floor": task.floor,
+            "values": [list(map(float, o.rule.numbers.values())) for o in self.prepared.optimizers],
+            **javascript.surface(task),
+        }
+
+    def _method(self) -> str:
+        task, surface = self.prepared.task, self.prepared.task.surface
+        problem = [f"{task.steps} steps from {point_text(surface.start)}", *task.conditions()]
+        return (
+            f"Opens with {', '.join(problem)}. {self.prepared.tuning_text()} "
+            "Rates stay as they are when the start or the noise changes. "
+            f"Reached: stays within {task.tolerance:g} of {surface.goal}."
+        )

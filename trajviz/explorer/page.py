@@ -1,0 +1,68 @@
+"""`explore`: one HTML page to play with."""
+
+import html
+import os
+import sys
+import webbrowser
+from pathlib import Path
+
+from trajviz.experiments.explorer import Explore
+from trajviz.explorer import document, model
+from trajviz.explorer.offer import Offer
+from trajviz.optimizers import GROUPS, specs
+from trajviz.reports.prepared import prepare
+from trajviz.reports.report import Report
+from trajviz.reports.tables import Table
+from trajviz.surfaces.catalogue import PAPER_SURFACES
+
+_OPENING = "beale"
+_EVERY_RULE = tuple(dict.fromkeys([*GROUPS["default"], *GROUPS["all"]]))
+
+
+class Page(Report):
+    """A page that needs no server and no network. In a notebook it displays itself."""
+
+    def __init__(self, experiment: Explore) -> None:
+        optimizers = specs.resolve(experiment.optimizers or _EVERY_RULE)
+        for optimizer in optimizers:
+            _ = optimizer.rule  # Refuses a torch class before anything is tuned.
+        switched_on = range(len(optimizers if experiment.optimizers else GROUPS["default"]))
+        surfaces = PAPER_SURFACES if experiment.surface is None else [experiment.surface]
+        self.offers = [
+            Offer(s, prepare(experiment.replace(surface=s, optimizers=optimizers)), switched_on)
+            for s in surfaces
+        ]
+        self.opening = next((o for o in self.offers if o.given == _OPENING), self.offers[0])
+        saved = self.opening.prepared.experiment
+        if experiment.surface is None:
+            saved = saved.replace(surface=None, tuned=None)
+        self.experiment = saved if experiment.optimizers else saved.replace(optimizers=())
+
+    @property
+    def subject(self) -> str:
+        return self.opening.title if len(self.offers) == 1 else ""
+
+    def table(self) -> Table:
+        rows = [
+            [offer.title, runs.label, runs.rate_text.removeprefix("lr "), runs.outcome_text]
+            for offer in self.offers
+            for runs in offer.runs
+        ]
+        headers = ["surface", "optimizer", "lr", "outcome"]
+        return Table(headers, rows, note=self.opening.prepared.tuning_text())
+
+    def to_html(self) -> str:
+        return document.render(model.describe(self.experiment, self.offers, self.opening))
+
+    def show(self, path: Path) -> None:
+        # Without a display, `webbrowser` would take over the terminal with a text-mode browser.
+        wanted = any(map(os.environ.get, ("BROWSER", "DISPLAY", "WAYLAND_DISPLAY")))
+        if wanted or sys.platform in ("darwin", "win32"):
+            webbrowser.open(path.resolve().as_uri())
+
+    def _repr_html_(self) -> str:
+        return (
+            '<iframe title="trajviz explorer" sandbox="allow-scripts" allow="clipboard-write" '
+            f'style="width: 100%; height: 760px; border: 0" srcdoc="{html.escape(self.to_html())}">'
+            "</iframe>"
+        )

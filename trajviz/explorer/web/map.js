@@ -1,0 +1,140 @@
+// The paths on their surface, with landmarks and arrows.
+
+import { blankContext, Frame, write } from "./frame.js";
+import { brief, clamp, ticks } from "./numbers.js";
+import { drawFuture, drawLine, drawMarker, polyline, segment, stroke, thinned } from "./pens.js";
+import { stepOf } from "./runs.js";
+
+const ARROWHEAD = "M0 0L-1 .42L-.78 0L-1 -.42Z";
+const MOST_DISTORTION = 3.5;
+const [SHORTEST_STEP, DOWNHILL] = [30, 46];
+
+/** The view, widened to fill the canvas with equal scales unless the surface is very oblong. */
+export function mapFrame({ clientWidth: width, clientHeight: height }, { surface, view }) {
+  const spans = ([left, right, bottom, top]) => [right - left, top - bottom];
+  const [homeX, homeY] = spans(surface.view);
+  if (Math.max(homeX / homeY, homeY / homeX) > MOST_DISTORTION) {
+    return new Frame(view, 0, 0, width, height);
+  }
+  const [spanX, spanY] = spans(view);
+  const unit = Math.max(spanX / width, spanY / height);
+  const [padX, padY] = [(unit * width - spanX) / 2, (unit * height - spanY) / 2];
+  const widened = [view[0] - padX, view[1] + padX, view[2] - padY, view[3] + padY];
+  return new Frame(widened, 0, 0, width, height);
+}
+
+export function drawMap(canvas, frame, scene) {
+  const { state, runs, pens, theme, pointed } = scene;
+  const context = blankContext(canvas);
+  const weight = clamp(frame.width / 800, 0.72, 1.15);
+  const { arena, constraint } = state.surface;
+  drawRegion(context, frame, { bounds: arena }, `${theme.paper}77`, theme.contour);
+  if (constraint) drawRegion(context, frame, constraint, `${theme.muted}29`, theme.ink);
+  drawTicks(context, frame, theme);
+  const ends = runs.map((run, i) => {
+    context.globalAlpha = scene.opacity(run);
+    return drawPath(context, frame, run, thinned(pens[i], weight), scene);
+  });
+  runs.forEach((run, i) => {
+    context.globalAlpha = scene.opacity(run);
+    if (!ends[i] && state.step < run.rows.length - 1)
+      drawArrows(context, frame, run, pens[i], scene);
+    drawHead(context, frame, run, ends[i], thinned(pens[i], weight), scene);
+    if (pointed.step < run.rows.length) {
+      const look = { size: 8, colour: pens[i].colour, edge: theme.ink };
+      drawMarker(context, model.look.shapes.circle, frame.pixel(run.rows[pointed.step]), look);
+    }
+  });
+  context.globalAlpha = 1;
+  drawLandmarks(context, frame, state, theme);
+}
+
+/** The border of a box or a disc, with a veil over all that lies outside. */
+function drawRegion(context, frame, { bounds, round }, veil, edge) {
+  const [left, right, bottom, top] = bounds;
+  const [x, y] = frame.pixel([left, top]);
+  const [width, height] = [frame.x(right) - x, frame.y(bottom) - y];
+  const border = new Path2D();
+  border.roundRect(x, y, width, height, round ? { x: width / 2, y: height / 2 } : 0);
+  const outside = new Path2D(border);
+  outside.rect(0, 0, frame.width, frame.height);
+  context.fillStyle = veil;
+  context.fill(outside, "evenodd");
+  stroke(context, border, edge, 1);
+}
+
+function drawTicks(context, frame, theme) {
+  const [left, right, bottom, top] = frame.view;
+  context.fillStyle = theme.muted;
+  for (const value of ticks(left, right, frame.width / 110)) {
+    const x = frame.x(value);
+    if (x < 36 || x > frame.right - 16) continue;
+    context.fillRect(x - 0.5, frame.bottom - 5, 1, 5);
+    write(context, brief(value, 11), x, frame.bottom - 8, "center", "bottom");
+  }
+  for (const value of ticks(bottom, top, frame.height / 90)) {
+    const y = frame.y(value);
+    if (y < 12 || y > frame.bottom - 26) continue;
+    context.fillRect(0, y - 0.5, 5, 1);
+    write(context, brief(value, 11), 9, y, "left", "middle");
+  }
+}
+
+/** Draws the path so far. If it ends beyond the frame, returns the segment on which it left. */
+function drawPath(context, frame, run, pen, { state, theme }) {
+  const [now, last] = [stepOf(run, state.step), run.rows.length - 1];
+  if (now < last) drawFuture(context, polyline(frame, run.xs, run.ys, last, run.failed), pen);
+  const line = polyline(frame, run.xs, run.ys, now, run.failed && now === last);
+  drawLine(context, line, pen);
+  for (const step of model.look.milestones.filter((milestone) => milestone < now)) {
+    if (run.failed && line.exit) break;
+    drawMarker(context, pen.marker, frame.pixel(run.rows[step]), { ...pen, edge: theme.paper });
+  }
+  return line.exit;
+}
+
+/** An outlined marker where the run stands, an arrow where it left, a cross where it failed. */
+function drawHead(context, frame, run, exit, pen, { state, theme }) {
+  const look = { colour: pen.colour, edge: theme.ink };
+  if (exit) {
+    const angle = Math.atan2(exit[3] - exit[1], exit[2] - exit[0]);
+    return drawMarker(context, ARROWHEAD, exit.slice(2), { ...look, size: 17, angle });
+  }
+  const now = stepOf(run, state.step);
+  const over = now === run.rows.length - 1;
+  const outline = over && run.failed ? model.look.shapes.cross : pen.marker;
+  const size = over && run.reached ? 5 : 1.4 * pen.size;
+  drawMarker(context, outline, frame.pixel(run.rows[now]), { ...look, size });
+}
+
+/** The downhill direction, and the next step: to scale, unless it would be too short to see. */
+function drawArrows(context, frame, run, pen, { state, theme }) {
+  const [here, next] = run.rows.slice(state.step, state.step + 2);
+  const [x, y] = frame.pixel(here);
+  const arrow = ([dx, dy], lengthFor, width, head) => {
+    const [across, down] = [dx * frame.scaleX, -dy * frame.scaleY];
+    const [length, angle] = [Math.hypot(across, down), Math.atan2(down, across)];
+    if (!length) return;
+    const at = (distance) => [x + distance * Math.cos(angle), y + distance * Math.sin(angle)];
+    const shaft = segment(x, y, ...at(lengthFor(length) - 0.7 * head.size));
+    stroke(context, shaft, theme.paper, width + 2);
+    stroke(context, shaft, head.edge, width);
+    drawMarker(context, ARROWHEAD, at(lengthFor(length)), { ...head, angle });
+  };
+  const downhill = state.surface.gradient(here[0], here[1]).map((slope) => -slope);
+  arrow(downhill, () => DOWNHILL, 1, { size: 9, colour: theme.paper, edge: theme.ink });
+  const visible = (length) => clamp(length, SHORTEST_STEP, frame.width + frame.height);
+  const move = [next[0] - here[0], next[1] - here[1]];
+  arrow(move, visible, 2.4, { size: 10, colour: pen.colour, edge: pen.colour });
+}
+
+function drawLandmarks(context, frame, { surface, start }, { ink, paper }) {
+  const { star, circle } = model.look.shapes;
+  const [colour, edge] = surface.known ? [ink, paper] : [paper, ink];
+  for (const minimum of surface.minima) {
+    drawMarker(context, star, frame.pixel(minimum), { size: 20, colour, edge });
+  }
+  const at = frame.pixel(start);
+  drawMarker(context, circle, at, { size: 32, colour: `${ink}18`, edge: `${ink}30` });
+  drawMarker(context, circle, at, { size: 13, colour: paper, edge: ink, rim: 2.2 });
+}

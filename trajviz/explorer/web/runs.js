@@ -1,0 +1,62 @@
+// The loop around the printed steps, and how each run ended.
+
+import { sequence } from "./numbers.js";
+
+const SAMPLES = (() => {
+  const bytes = Uint8Array.from(atob(model.samples), (character) => character.charCodeAt(0));
+  const numbers = new Float64Array(bytes.buffer);
+  const width = numbers.length / model.steps;
+  return sequence(model.steps, (step) => numbers.subarray(step * width, (step + 1) * width));
+})();
+
+/** A run for each optimizer that is switched on. */
+export function followAll(state) {
+  return model.optimizers.flatMap((optimizer, i) =>
+    state.on[i] ? follow(state, optimizer, state.values[i]) : [],
+  );
+}
+
+/** Row t holds the point and the rule's state after t steps, up to the step that fails. */
+function follow({ surface, start, noise }, optimizer, values) {
+  const names = Object.keys(surface.records);
+  const [divergedAt, undefinedAt] = ["diverged_at", "undefined_at"].map((n) => names.indexOf(n));
+  const rows = [optimizer.init(values, start)];
+  let records = surface.watch(Object.values(surface.records), start, start, 0);
+  for (
+    let t = 1;
+    t <= model.steps && Math.min(records[divergedAt], records[undefinedAt]) > t;
+    t++
+  ) {
+    const row = optimizer.step(surface, values, rows[t - 1], t, noise, SAMPLES[t - 1]);
+    records = surface.watch(records, row, rows[t - 1], t);
+    if (Number.isFinite(row[0]) && Number.isFinite(row[1])) rows.push(row);
+  }
+  const xs = rows.map((row) => row[0]);
+  const ys = rows.map((row) => row[1]);
+  const fs = rows.map((row) => surface.value(row[0], row[1]));
+  const seen = Object.fromEntries(names.map((name, i) => [name, records[i]]));
+  return { optimizer, rows, xs, ys, fs, ...judge(surface, seen, start, rows.at(-1)) };
+}
+
+/** The counterpart of `Ends.outcome` in Python, to which a test holds it. */
+function judge(surface, seen, start, [x, y]) {
+  const words = model.outcomes;
+  const failedAt = Math.min(seen.diverged_at, seen.undefined_at);
+  if (failedAt < Infinity) {
+    const cause = seen.diverged_at === failedAt ? words.diverged : words.undefined;
+    return { failed: true, outcome: `${cause} at step ${failedAt}` };
+  }
+  const [left, right, bottom, top] = surface.arena;
+  const inside = x >= left && x <= right && y >= bottom && y <= top;
+  if (inside && model.steps - seen.missed_at > model.hold) {
+    return { reached: true, outcome: `${words.reached} at step ${seen.missed_at + 1}` };
+  }
+  const size = Math.max(right - left, top - bottom);
+  const resting = seen.late_travel <= 1e-3 * Math.min(Math.hypot(x - start[0], y - start[1]), size);
+  const level = seen.late_gap <= 1.001 * Math.abs(surface.value(x, y) - surface.minimum);
+  const strayed = seen.left_at < Infinity ? ", left the domain" : "";
+  return { outcome: (resting && level ? words.settled : words.moving) + strayed };
+}
+
+/** The step at which a run stands when the page is at `step`: a failed one stays where it ended. */
+export const stepOf = (run, step) => Math.min(step, run.rows.length - 1);
