@@ -77,7 +77,7 @@ def measure(shapes, device, rounds):
     best = dict.fromkeys(optimizers, float("inf"))
     for turn in range(rounds):
         for name, optimizer in optimizers.items():
-            use(turn)  # As in training, the gradients move and the rate changes.
+            use(turn)  # Between rounds the gradients move and the rate changes.
             optimizer.param_groups[0]["lr"] *= 0.99
             repeats = 50 if device.type == "cuda" else 3
             best[name] = min(best[name], seconds(optimizer.step, device, repeats))

@@ -9,7 +9,7 @@ import torch
 from trajviz.optimizers import RULES
 from trajviz.torch.program import programs
 
-from .rules import BUILT_IN, USERS, EveryOperation
+from .rules import BUILT_IN, USERS
 
 triton = pytest.importorskip("triton")
 
@@ -42,15 +42,15 @@ def assembly(sweep, dtype, aligned=True):
 @pytest.mark.parametrize(
     ("rule", "dtype"),
     [
-        (EveryOperation(), torch.float32),
+        *((rule, torch.float32) for rule in BUILT_IN + USERS),
         (RULES["prodigy"](), torch.float64),
         (RULES["super-adam"](case=2), torch.bfloat16),
     ],
     ids=str,
 )
 def test_compiles_for_sm_90(rule, dtype):
-    finish = programs(rule).flat.finish
-    for sweep in [*finish.sums, finish.write]:
+    _, *phases = programs(rule).flat.phases
+    for sweep in filter(None, (sweep for phase in phases for sweep in (*phase.sums, phase.write))):
         assert ".target sm_90" in assembly(sweep, dtype)
 
 

@@ -55,11 +55,9 @@ class Landscape:
         cells = sheet.grid(2, sheet.across(2, 22))
         left = next(cells)
         width = left.inner_width(margins)
-        height = width * float(np.clip(self.view.height / self.view.width, 0.5, 1))
+        height = width * self.view.height / self.view.width
         ax = self.draw_on(left.axes(height, margins), style, pen)
-        fit_title(
-            ax, sheet.lettered(f"{title}: {self.explained.sum():.1%} of variance"), width, style
-        )
+        fit_title(ax, sheet.lettered(title), width, style)
         for right in cells:
             self.draw_losses_on(ax := right.axes(height, margins), style, pen)
             fit_title(ax, sheet.lettered("Loss along the path"), width, style)
@@ -74,7 +72,9 @@ class Landscape:
         line.set_markevery(self._marked)
         paths.draw_start(stage, self.points[0])
         label_plane(ax, self.view, 5)
-        first, second = (f"direction {k} ({s:.1%})" for k, s in enumerate(self.explained, 1))
+        first, second = (
+            f"direction {k} ({s:.0%} of variance)" for k, s in enumerate(self.explained, 1)
+        )
         ax.set_xlabel(first, style="normal", labelpad=1.5)
         ax.set_ylabel(second, style="normal", rotation=90, ha="center", va="bottom")
         return ax
@@ -82,7 +82,7 @@ class Landscape:
     def draw_losses_on(self, ax: Axes, style: Style, pen: Pen) -> Axes:
         true = pen.line(linestyle="-", markevery=self._marked, label="true")
         plane = pen.line(color=style.theme.ink, linewidth=0.8 * style.scale, label="on the plane")
-        plane.set(dashes=(3, 2), zorder=pen.layer + 1)
+        plane.set(marker="none", dashes=(3, 2), zorder=pen.layer + 1)
         for line, losses in ((true, self.true_loss), (plane, self.plane_loss)):
             line.set_data(self.steps, losses)
             ax.add_line(line)

@@ -62,7 +62,7 @@ class Recorder:
         centre, directions, points, explained = principal_plane(list(path.values()))
         held = Rectangle.around(points)
         width, height = (
-            1.3 * max(side, 0.4 * held.size) or 1.0 for side in (held.width, held.height)
+            1.4 * max(side, 0.6 * held.size) or 1.0 for side in (held.width, held.height)
         )
         view = Rectangle.centred(held.centre, width, height)
 

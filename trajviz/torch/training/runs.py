@@ -126,8 +126,11 @@ def _fingerprint(trainer: Trainer) -> str:
 def _instructions(code: Any) -> list[Any]:
     """What a function or a class's methods do, if they are the user's; else only their name."""
     if not inspect.isfunction(code) and not inspect.isclass(code):
-        return _instructions(getattr(code, "func", type(code)))
-    if code.__module__.partition(".")[0] in ("torch", "torchvision", "trajviz", "builtins"):
+        # A loss may be an object or a partial, with settings such as label_smoothing.
+        settings = {**getattr(code, "__dict__", {}), **getattr(code, "keywords", {})}
+        simple = {k: v for k, v in settings.items() if isinstance(v, int | float | str | Tensor)}
+        return [simple, *_instructions(getattr(code, "func", type(code)))]
+    if str(code.__module__).partition(".")[0] in ("torch", "torchvision", "trajviz", "builtins"):
         return [code.__name__]
     members = vars(code).values() if inspect.isclass(code) else [code]
     return [

@@ -59,7 +59,8 @@ class Task:
 
     def network(self, seed: int) -> nn.Module:
         torch.manual_seed(seed)
-        return copy.deepcopy(self.model) if isinstance(self.model, nn.Module) else self.model()
+        # Always a copy: a function such as `lambda: net` would carry one run into the next.
+        return copy.deepcopy(self.model if isinstance(self.model, nn.Module) else self.model())
 
     def configured(self, optimizer: Optimizer) -> Optimizer:
         """The optimizer with this task's settings wherever the user gave none."""
