@@ -123,6 +123,21 @@ def test_the_numbers_are_those_of_the_current_step(visit):
     assert cells == ["0.8, −1.6", "3.2", "1.6, −3.2", "−0.26, 0.52", "m (2, −4)"]
 
 
+def test_arrows_point_downhill_and_along_the_next_step(visit):
+    # Adam leaves diagonally, here at 45 degrees to the gradient, and too slowly to draw a path.
+    report = explore("sphere", "adam:lr=1e-9", start=(2, -0.001), steps=5)
+    tab = visit(report, "step=1")
+    x, y = tab.read("explorer.mapFrame.pixel(explorer.state.start)")
+
+    def inked(across, down):
+        area = f"{x + across - 1}, {y + down - 1}, 3, 3"
+        pixels = f"document.querySelector('#map').getContext('2d').getImageData({area}).data"
+        return tab.read(f"{pixels}.some(Boolean)")
+
+    places = [(-30, 0), (-17, -17), (30, 0), (-17, 17)]
+    assert [inked(*place) for place in places] == [True, True, False, False]
+
+
 def test_hovering_gives_values_and_the_chart_scrubs(visit, beale):
     tab, sgd = visit(beale), beale.opening.runs[0]
     tab.mouse.move(*tab.pixel(sgd.points[1].tolist()))

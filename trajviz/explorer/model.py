@@ -1,6 +1,7 @@
 """All that the page knows: its surfaces, its optimizers and their noise."""
 
 import base64
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -69,7 +70,8 @@ def _names(optimizers: Sequence[Optimizer]) -> list[dict[str, str]]:
             "label": optimizer.label,
             "source": optimizer.source,
             "fixed": str(optimizer).removeprefix(optimizer.source).removeprefix(":"),
-            "manual": optimizer.kind.manual(),
+            # Prose is left for the browser to wrap. Equations are indented, and keep their lines.
+            "manual": re.sub(r"(?<=\S)\n(?=\S)", " ", optimizer.kind.manual()),
         }
         for optimizer in bare
     ]

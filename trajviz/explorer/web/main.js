@@ -29,6 +29,7 @@ class Explorer {
   #addressTimer;
 
   constructor() {
+    setStyles(document.documentElement, { rows: Math.min(model.optimizers.length, 6) });
     this.player = new Player(this);
     connectHeader(this);
     connectGestures(this.#map, this);
@@ -99,7 +100,7 @@ class Explorer {
     showReadout(this);
     this.#showControls();
     this.player.show(state);
-    setText(find("#quantity"), `${this.chart.name} by step`);
+    setText(find("#quantity"), `${this.chart.name}, by step`);
     find("#arrows").hidden = state.step === model.steps;
     find("#hint").hidden = state.step < model.steps || state.start !== state.surface.start;
   }

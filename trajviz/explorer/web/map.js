@@ -66,13 +66,13 @@ function drawRegion(context, frame, { bounds, round }, veil, edge) {
 function drawTicks(context, frame, theme) {
   const [left, right, bottom, top] = frame.view;
   context.fillStyle = theme.muted;
-  for (const value of ticks(left, right, frame.width / 110)) {
+  for (const value of ticks(left, right, frame.width / 80)) {
     const x = frame.x(value);
     if (x < 36 || x > frame.right - 16) continue;
     context.fillRect(x - 0.5, frame.bottom - 5, 1, 5);
     write(context, brief(value, 11), x, frame.bottom - 8, "center", "bottom");
   }
-  for (const value of ticks(bottom, top, frame.height / 90)) {
+  for (const value of ticks(bottom, top, frame.height / 70)) {
     const y = frame.y(value);
     if (y < 12 || y > frame.bottom - 26) continue;
     context.fillRect(0, y - 0.5, 5, 1);
@@ -86,8 +86,8 @@ function drawPath(context, frame, run, pen, { state, theme }) {
   if (now < last) drawFuture(context, polyline(frame, run.xs, run.ys, last, run.failed), pen);
   const line = polyline(frame, run.xs, run.ys, now, run.failed && now === last);
   drawLine(context, line, pen);
-  for (const step of model.look.milestones.filter((milestone) => milestone < now)) {
-    if (run.failed && line.exit) break;
+  const cut = run.failed && line.exit;
+  for (const step of model.look.milestones.filter((milestone) => milestone < now && !cut)) {
     drawMarker(context, pen.marker, frame.pixel(run.rows[step]), { ...pen, edge: theme.paper });
   }
   return line.exit;

@@ -2,8 +2,8 @@
 
 const PIXELS_PER_POINT = 1.7;
 
-/** Pixels of a line that get the whole pen. The rest is a scribble, and slow unless it is thin. */
-const INK = 4000;
+/** How many frames across get the whole pen. The rest is a scribble, and slow unless it is thin. */
+const BOLD_CROSSINGS = 2.5;
 
 /** A pen for each optimizer: its own colour unless that is taken, and thin over thick. */
 export function pensFor(optimizers, theme) {
@@ -48,7 +48,7 @@ export function polyline(frame, xs, ys, last, once = false) {
     const arrives = frame.holds(bx, by);
     const part = inside && arrives ? [ax, ay, bx, by] : frame.clip(ax, ay, bx, by);
     if (part) {
-      const spent = length > INK && path === line.bold;
+      const spent = length > BOLD_CROSSINGS * (frame.width + frame.height) && path === line.bold;
       if (spent) path = line.fine;
       if (spent || !inside) path.moveTo(part[0], part[1]);
       path.lineTo(part[2], part[3]);
