@@ -6,11 +6,11 @@ from typing import TypeVar
 
 Item = TypeVar("Item")
 
-_PATIENCE_SECONDS = 1.0
+_PATIENCE_SECONDS = 1.5
 
 
 def tracked(items: Iterable[Item], label: str, total: int | None = None) -> Iterator[Item]:
-    """The items, with a bar once they have taken a second. Quick jobs never import tqdm."""
+    """The items, with a bar once they have taken a while. Quick jobs never import tqdm."""
     pending = iter(items if total else (items := list(items)))
     total = total or len(list(items))
     began = time.monotonic()

@@ -82,7 +82,11 @@ def _parameter(name: str, field: dataclasses.Field[Any]) -> click.Parameter:
     if bool in alternatives(field.type):
         both = flag if field.default is False else f"{flag}/--no-{flag[2:]}"
         return click.Option([both, name], is_flag=True, help=meta["help"])
-    default = "" if field.default in (None, (), "") else f"  [default: {field.default}]"
+    default = (
+        ""
+        if field.default in (None, (), "")
+        else f"  [default: {field.default[0] if repeated else field.default}]"
+    )
     return click.Option(
         [flag, name],
         multiple=repeated,
@@ -136,7 +140,7 @@ def experiment_command(kind: type[Experiment]) -> click.Command:
         return execute(kind.from_table(given), output, save_experiment, caption)
 
     summary = inspect.cleandoc(kind.__doc__ or "")
-    own_first = sorted(fields, key=lambda name: name in Look.fields())
+    own_first = sorted(fields, key=lambda name: (name in Look.fields(), name == "optimizers"))
     parameters = [_parameter(name, fields[name]) for name in own_first]
     return _Command(
         kind.command,
@@ -154,14 +158,9 @@ def execute(
     default_stem: str | None = None,
 ) -> int:
     """Check where the results go, do the work, write the files and print the table."""
-    for output in outputs:
-        if experiment.formats:
-            files.check_output(output, [*experiment.formats, "toml"])
-        else:
-            files.check_folder(output)
     if recipe_path:
         files.check_output(recipe_path, ["toml"])
-    report = experiment.build()
+    report = experiment.build_for(outputs)
     targets = [Path(output) for output in outputs]
     if not targets and experiment.saved_by_default:
         named = report.default_output()
@@ -169,7 +168,7 @@ def execute(
     for target in targets + ([Path(recipe_path)] if recipe_path else []):
         report.save(target)
         click.echo(f"wrote {target}", err=True)
-    click.echo(report.table())
+    click.echo(report)
     if caption:
         click.echo(f"\n{report.caption()}")
     if targets and not outputs:

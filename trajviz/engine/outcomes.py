@@ -17,6 +17,9 @@ ESCAPE = 1e4
 LATE = 0.9
 """The share of the steps after which a run is watched for having come to rest."""
 
+HOLD = 0.02
+"""The last share of the steps, which a run must spend at the minimum. Swinging by is not enough."""
+
 FOLDS = {"minimum": inf, "maximum": -inf, "add": 0.0}
 """The ways to fold an observation over the steps, each with its neutral value."""
 
@@ -30,6 +33,8 @@ WATCHED = {
 }
 SCORED = WATCHED | {"log_gaps": "add", "length": "add", "strayed_at": "minimum"}
 """What tuning needs besides."""
+RESTING = {"moved_at": "maximum"}
+"""The last step of any length, which says how fast a run came to a local minimum."""
 
 
 class Outcome(IntEnum):
@@ -64,6 +69,7 @@ def observe(
         "missed_at": lambda: xp.where(gap <= task.tolerance, -1.0, t),
         "late_gap": lambda: xp.where(late, gap, 0.0),
         "late_travel": lambda: xp.where(late, xp.sum(xp.abs(move)), 0.0),
+        "moved_at": lambda: xp.where(xp.sum(xp.abs(move)) > 1e-4 * surface.domain.size, t, 0.0),
         "log_gaps": lambda: xp.log(xp.maximum(gap, task.floor)),
         "length": lambda: xp.norm(move),
         "strayed_at": lambda: xp.where(surface.view.holds(x), inf, t),
@@ -102,7 +108,8 @@ class Ends:
 
     @cached_property
     def reached(self) -> Array:
-        return self.inside & (self.records["missed_at"] < self.task.steps)
+        held = self.task.steps - self.records["missed_at"]
+        return self.inside & (held > HOLD * self.task.steps)
 
     @cached_property
     def reached_at(self) -> Array:

@@ -1,7 +1,7 @@
 """The NumPy engine: the rule is called directly on a batch of runs, in float64."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -37,8 +37,13 @@ class Batch:
         rates = {} if rate is None else {self.optimizer.tuned: np.full(self.runs, float(rate))}
         return rates | dict(self.varied)
 
+    def __getitem__(self, span: slice) -> "Batch":
+        """Some of the runs. The span must begin at a multiple of the number of seeds."""
+        varied = {name: values[span] for name, values in self.varied.items()}
+        return replace(self, starts=self.starts[:, span], varied=varied)
 
-def blocks(batch: Batch) -> Iterator[Array]:
+
+def blocks(batch: Batch, problem: SampledProblem | None = None) -> Iterator[Array]:
     """The paths, a few steps at a time, in blocks of shape (2, steps, runs). The start is first."""
     if batch.optimizer.foreign:
         from trajviz.torch import foreign
@@ -51,7 +56,7 @@ def blocks(batch: Batch) -> Iterator[Array]:
     length = min(max(1, _BLOCK_POINTS // batch.runs), task.steps)
     draws = noise.draws(batch.seeds, length) if task.noise else None
     streams = np.arange(batch.runs) % len(batch.seeds)
-    problem = SampledProblem(NUMPY, task)
+    problem = problem or SampledProblem(NUMPY, task)
     x = np.array(batch.starts, dtype=float)
     with np.errstate(all="ignore"):
         state = rule.init(NUMPY, x)

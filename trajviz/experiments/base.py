@@ -1,8 +1,10 @@
 """What every experiment has, and the groups of options that commands share."""
 
 import pkgutil
+from collections.abc import Sequence
 from typing import Annotated, Any, ClassVar, Literal
 
+from trajviz import files
 from trajviz.errors import InputError
 from trajviz.experiments.record import Bounds, Number, Record, between, check_bounds, option, whole
 
@@ -27,6 +29,18 @@ class Experiment(Record):
     def build(self) -> Any:
         """Do the work, and return the report."""
         return pkgutil.resolve_name(self.builder)(self)
+
+    def build_for(self, outputs: Sequence[files.PathLike]) -> Any:
+        """`build`, once the outputs are known to be writable. Long jobs may keep progress there."""
+        for output in outputs:
+            if self.formats or files.suffix_of(output) == "toml":
+                files.check_output(output, [*self.formats, "toml"])
+            else:
+                files.check_folder(output)
+        return self.build()
+
+    def to_table(self) -> dict[str, Any]:
+        return {"command": self.command, **super().to_table()}
 
 
 class Conditions(Record):

@@ -18,9 +18,9 @@ class Overlay(Record):
 
 
 class Tuned(Record):
-    """The values that tuning chose, one per optimizer, so that a figure can be rebuilt."""
+    """The values that tuning chose, as "lr=0.1" for each optimizer, so that a figure can be rebuilt."""
 
-    values: tuple[float, ...]
+    values: tuple[str, ...]
     digest: str
     """A hash of the values and the settings that they were tuned for."""
 

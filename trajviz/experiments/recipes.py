@@ -17,11 +17,7 @@ METADATA_KEYS = {"png": "Description", "pdf": "Subject", "svg": "Description"}
 def dumps(experiment: Experiment) -> str:
     import tomli_w
 
-    return tomli_w.dumps({"version": VERSION, **to_table(experiment)})
-
-
-def to_table(experiment: Experiment) -> dict[str, Any]:
-    return {"command": experiment.command, **experiment.to_table()}
+    return tomli_w.dumps({"version": VERSION, **experiment.to_table()})
 
 
 def from_table(table: Mapping[str, Any]) -> Experiment:

@@ -103,11 +103,14 @@ def choices(hint: Any) -> tuple[str, ...]:
 def _plain(value: Any) -> Any:
     if isinstance(value, Record):
         return value.to_table()
+    if isinstance(value, str):
+        return "".join(value)  # Without a subclass, which serialisers refuse.
     return [_plain(item) for item in value] if isinstance(value, tuple) else value
 
 
 def _convert(name: str, value: Any, hint: Any) -> Any:
     value = os.fspath(value) if isinstance(value, os.PathLike) else value
+    value = str(value) if hasattr(value, "free_symbols") else value  # A sympy expression.
     value = value.tolist() if hasattr(value, "tolist") else value
     parts = alternatives(hint)
     if hint is Any or (value is None and type(None) in parts):

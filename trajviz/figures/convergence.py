@@ -57,9 +57,9 @@ class Convergence:
         sound = [self.series(t) for t in every if not t.failed]
         values = np.concatenate([[first], *sound])
         if self.logarithmic:
-            low = min(np.nanmin(self.series(t)) for t in every)
+            low = min(np.nanmin(self.quartiles(runs)) for runs in self.runs)
             high = min(values.max(), 1e4 * first) * (3 if len(sound) == len(every) else 100)
-            return min(low / 2, high / 30), high
+            return min(low / 2, high / 300), high
         low = min(values.min(), self.task.surface.minimum)
         span = (first - low) or abs(low) or 1.0
         return low - 0.05 * span, min(values.max(), first + span) + 0.05 * span
@@ -94,6 +94,11 @@ class Convergence:
         steps = thinned(middle[:, None])
         marked = np.flatnonzero(np.isin(steps, MILESTONES[self.steps / 20 <= MILESTONES]))
         line = pen.thinned(0.72).line(markevery=marked.tolist(), label=runs.label)
+        # A curve that swings at most steps would fill a solid block at the usual width.
+        changes = np.diff(middle)
+        swings = np.diff(np.sign(changes[np.abs(changes) > 0.05 * np.abs(middle[1:])]))
+        if np.count_nonzero(swings) > 150:
+            line.set(linewidth=0.3 * pen.width**0.5, linestyle="-", alpha=0.8 * pen.alpha, zorder=2)
         line.set_data(steps, middle[steps])
         ax.add_artist(line)
         if len(runs.trajectories) > 1:

@@ -51,7 +51,7 @@ def grouped(sheet: Sheet, scene: Scene, groups: dict[str, list[int]], convergenc
 def multiples(sheet: Sheet, scene: Scene, convergence: bool) -> None:
     """A small panel per optimizer, all on the same view."""
     count, style = len(scene.runs), scene.style
-    across = sheet.across(count, 15 if count <= 9 else 11)
+    across = sheet.across(count, 15 if count <= 9 else 11 if count <= 20 else 10)
     view = " × ".join(
         f"[{', '.join(lettering.number(float(f'{end:.3g}')) for end in ends)}]"
         for ends in (scene.view[:2], scene.view[2:])

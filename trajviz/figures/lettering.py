@@ -12,7 +12,8 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.mathtext import MathTextParser
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 
-_SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+from trajviz.surfaces.surface import SUPERSCRIPTS
+
 _MATHS = re.compile(r"\$[^\s$](?:[^$]*[^\s$])?\$(?!\d)")
 _RESOLUTION = 288
 
@@ -29,12 +30,6 @@ def literal(label: str) -> str:
     return label.replace("$", r"\$")
 
 
-def pretty(formula: str) -> str:
-    """A formula with raised whole exponents and real minus signs."""
-    raised = re.sub(r"\^(\d+)(?![\d.e])", lambda m: m[1].translate(_SUPERSCRIPTS), formula)
-    return raised.replace("-", "−").replace("*", "·")
-
-
 def number(value: float, _: object = None) -> str:
     return re.sub(r"e\+?(-?)0*", r"e\1", f"{value + 0.0:.11g}").replace("-", "−")
 
@@ -42,7 +37,7 @@ def number(value: float, _: object = None) -> str:
 def power_of_ten(value: float, _: object = None) -> str:
     """Written with superscript characters, which spares every figure the maths parser."""
     exponent = round(math.log10(value))
-    return {0: "1", 1: "10"}.get(exponent, "10" + str(exponent).translate(_SUPERSCRIPTS))
+    return {0: "1", 1: "10"}.get(exponent, "10" + str(exponent).translate(SUPERSCRIPTS))
 
 
 def ticks(low: float, high: float, count: int, *, whole: bool = False) -> list[float]:

@@ -20,7 +20,11 @@ from trajviz.tracing import Array
 MILESTONES = np.array([k * 10**decade for decade in range(7) for k in (1, 3)])
 """The steps that get a marker."""
 
+LANDMARKS = 8
+"""The layer of starts and minima, above every path."""
+
 _BUCKETS = 300
+_SCRIBBLE = 8  # A path this many views long is drawn thin and low, or it would bury the others.
 
 
 def thinned(series: Array) -> Array:
@@ -111,9 +115,15 @@ def draw_path(stage: Stage, trajectory: Trajectory, pen: Pen, label: str = "") -
     marked = np.flatnonzero(np.isin(steps[:-1], MILESTONES))
     line = pen.line(markevery=marked.tolist(), label=label)
     line.set_data(*stage.place(points[steps]).T)
+    if _length_in_view(points, stage.view) > _SCRIBBLE * stage.view.size:
+        line.set(linewidth=0.45 * pen.width**0.5, zorder=pen.layer - 1)
     stage.ax.add_artist(line)
     draw_end(stage, trajectory, pen)
     return line
+
+
+def _length_in_view(points: Array, view: Rectangle) -> float:
+    return float(np.hypot(*np.diff(points.clip(*view.corners), axis=0).T).sum())
 
 
 def draw_fan(stage: Stage, trajectories: Sequence[Trajectory], pen: Pen) -> None:
@@ -132,13 +142,15 @@ def draw_minima(stage: Stage, surface: Surface, size: float = 1.0) -> None:
     face, edge = (theme.ink, theme.paper) if surface.known else (theme.paper, theme.ink)
     # A valley floor of equal values would be a row of stars that marks nothing.
     minima = surface.minima if surface.known or len(surface.minima) <= 20 else ()
-    look = dict(color=face, markeredgecolor=edge, markeredgewidth=0.45 * scale, zorder=8)
+    look = dict(color=face, markeredgecolor=edge, markeredgewidth=0.45 * scale, zorder=LANDMARKS)
     mark(stage, np.array(minima), marker="*", markersize=10 * scale, **look)
 
 
 def draw_start(stage: Stage, start: Array, size: float = 1.0) -> None:
     theme, scale = stage.style.theme, size * stage.style.scale
-    look = dict(color=theme.paper, markeredgecolor=theme.ink, markeredgewidth=0.9 * scale, zorder=8)
+    look = dict(
+        color=theme.paper, markeredgecolor=theme.ink, markeredgewidth=0.9 * scale, zorder=LANDMARKS
+    )
     mark(stage, start, marker="o", markersize=5.5 * scale, **look)
 
 

@@ -75,9 +75,7 @@ class Scene:
 
     @property
     def name(self) -> str:
-        surface = self.task.surface
-        typed = surface.name == surface.formula
-        return f"f = {lettering.pretty(surface.formula)}" if typed else surface.name
+        return self.task.surface.title
 
     @cached_property
     def terrain(self) -> Terrain:
@@ -143,9 +141,9 @@ class Scene:
         handles, labels = [], []
         for index in members:
             runs = self.runs[index]
-            rate = "" if "lr=" in runs.label else runs.rate_text
+            name = runs.optimizer.rated_label if runs.optimizer else runs.label
             handles.append(self.pens[index].line(markevery=None))
-            labels.append(f"{', '.join(filter(None, [runs.label, rate]))}: {runs.outcome_text}")
+            labels.append(f"{name}: {runs.outcome_text}")
         return handles, labels
 
     @cached_property

@@ -36,6 +36,8 @@ class Theme(NamedTuple):
     valley: str
     peak: str
     contour: str
+    ramp: tuple[str, ...]
+    """A sequential scale, from weak to strong."""
     palette: tuple[str, ...]
     """The first six are Okabe and Ito's colours, and the rest come from Paul Tol's."""
 
@@ -43,11 +45,13 @@ class Theme(NamedTuple):
 _OKABE_ITO = ("#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#0072B2", "#D55E00")
 THEMES = {
     "light": Theme(
-        *("#FFFFFF", "#1A1A1A", "#62666D", "#FFFFFF", "#DDE2E9", "#A9B1BD"),
+        *("#FFFFFF", "#1A1A1A", "#62666D", "#FFFFFF", "#E0E5EC", "#A9B1BD"),
+        ("#F4F7FA", "#A9CBE3", "#2F7FB5", "#0B2F57"),
         (*_OKABE_ITO, "#332288", "#882255", "#999933", "#117733", "#AA4499", "#555555"),
     ),
     "dark": Theme(
         *("#14171C", "#E8EAED", "#A3A9B3", "#14171C", "#333B48", "#525C6B"),
+        ("#1D232C", "#28577F", "#5BA7DC", "#DDEFFB"),
         (
             *("#FFB733", "#2FC99B", "#E79CC6", "#8AD1FA", "#3D95E8", "#FF7A33"),
             *("#B3A6FF", "#EE6677", "#DDCC77", "#AADD66", "#CC66CC", "#BBBBBB"),
@@ -55,6 +59,7 @@ THEMES = {
     ),
     "grey": Theme(
         *("#FFFFFF", "#000000", "#555555", "#FFFFFF", "#E6E6E6", "#BDBDBD"),
+        ("#F5F5F5", "#1A1A1A"),
         ("#969696", "#636363", "#1F1F1F", "#A0A0A0", "#5A5A5A", "#000000"),
     ),
 }

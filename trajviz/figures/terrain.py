@@ -6,7 +6,9 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from contourpy import contour_generator
 from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
 from matplotlib.colors import BoundaryNorm, LightSource, LinearSegmentedColormap
 
 from trajviz.errors import InputError
@@ -98,6 +100,13 @@ def tick_room(view: Rectangle, count: int = 6) -> float:
     return 1.9 + 0.55 * longest
 
 
+class _FlatLines(LineCollection):
+    """Lines that are already projected, which a 3D Axes must leave as they are."""
+
+    def do_3d_projection(self) -> float:
+        return 0.0
+
+
 def draw_relief(ax: Any, function: Function, view: Rectangle, style: Style) -> Stage:
     """A lit surface on a 3D Axes. Paths are projected by hand and drawn over it, never behind."""
     from mpl_toolkits.mplot3d.proj3d import proj_transform
@@ -147,4 +156,9 @@ def draw_relief(ax: Any, function: Function, view: Rectangle, style: Style) -> S
             lifted = np.where(inside, height(function.value(points.T)), np.nan)
         return np.transpose(proj_transform(*points.T, lifted, projection)[:2])
 
+    if len(terrain.levels):
+        tracer = contour_generator(x, y, np.ma.masked_invalid(rises), line_type="Separate")
+        rings = [place(ring) for level in terrain.levels for ring in tracer.lines(level)]
+        look = dict(colors=theme.muted, linewidths=0.25 * style.scale, alpha=0.55, zorder=1.5)
+        ax.add_artist(_FlatLines(rings, rasterized=True, **look))
     return Stage(ax, view, style, place)

@@ -64,7 +64,7 @@ class Optimizer:
         """Every parameter: the given ones over the defaults."""
         if not self.foreign:
             return self.rule.values
-        parameters = inspect.signature(self.kind).parameters.values()
+        parameters = _keywords(self.kind).values()
         defaults = {p.name: p.default for p in parameters if p.default is not p.empty}
         return defaults | dict(self.settings)
 
@@ -73,8 +73,18 @@ class Optimizer:
         return self.values.get(self.tuned)
 
     @property
+    def rate_text(self) -> str:
+        return "" if self.rate is None else f"{self.tuned} {self.rate:.12g}".replace("e-0", "e-")
+
+    @property
+    def rated_label(self) -> str:
+        """The label with the rate, unless it shows that already."""
+        shown = not self.rate_text or f"{self.tuned}=" in self.label
+        return self.label if shown else f"{self.label}, {self.rate_text}"
+
+    @property
     def needs_tuning(self) -> bool:
-        takes_it = not self.foreign or "lr" in inspect.signature(self.kind).parameters
+        takes_it = not self.foreign or "lr" in _keywords(self.kind)
         return takes_it and self.tuned not in self.settings
 
     @property
@@ -90,7 +100,19 @@ class Optimizer:
         """Text that `resolve` reads back as this optimizer."""
         extras = {"schedule": self.schedule, "label": self.custom_label}
         settings = {**self.settings, **{k: v for k, v in extras.items() if v is not None}}
-        return ":".join(filter(None, [self.source, _joined(settings, ",")]))
+        return ":".join(filter(None, [self.source, joined(settings, ",")]))
+
+
+class Spec(str):
+    """An optimizer's text that remembers it, since a class from a notebook has no file to load."""
+
+    optimizer: Optimizer
+
+    @classmethod
+    def of(cls, optimizer: Optimizer) -> "Spec":
+        spec = cls(optimizer)
+        spec.optimizer = optimizer
+        return spec
 
 
 def resolve(specs: Iterable[Any], default: str = "default") -> list[Optimizer]:
@@ -118,8 +140,8 @@ def pick(name: str, optimizers: Iterable[Any]) -> list[int]:
 
 
 def _expand(spec: Any) -> list[Optimizer]:
-    if isinstance(spec, Optimizer):
-        return [spec]
+    if isinstance(spec, Optimizer | Spec):
+        return [getattr(spec, "optimizer", spec)]
     if isinstance(spec, list | tuple):
         return [optimizer for item in spec for optimizer in _expand(item)]
     if isinstance(spec, Rule):
@@ -136,20 +158,22 @@ def _expand(spec: Any) -> list[Optimizer]:
     if match := _FILE.fullmatch(spec):
         kind = loading.from_file(match["file"], match["name"] or "")
         source = f"{_portable(match['file'])}:{match['name'] or kind.__name__}"
-        return [_configured(source, kind, _settings(match["settings"] or ""))]
+        return [_configured(source, kind, parse_settings(match["settings"] or ""))]
     name, _, text = spec.partition(":")
     if "=" in name:
         raise InputError(f"cannot read {spec!r}; write NAME:KEY=VALUE, as in adam:lr=0.1")
     if "." in name:
-        return [_configured(name.strip(), loading.from_import_path(name.strip()), _settings(text))]
+        return [
+            _configured(name.strip(), loading.from_import_path(name.strip()), parse_settings(text))
+        ]
     name = choose("optimizer", name, [*RULES, *GROUPS])
     if name in GROUPS:
-        joined = [member + ("," if ":" in member else ":") + text for member in GROUPS[name]]
-        return _expand(joined)
-    return [_configured(name, RULES[name], _settings(text))]
+        members = [member + ("," if ":" in member else ":") + text for member in GROUPS[name]]
+        return _expand(members)
+    return [_configured(name, RULES[name], parse_settings(text))]
 
 
-def _settings(text: str) -> dict[str, Any]:
+def parse_settings(text: str) -> dict[str, Any]:
     settings: dict[str, Any] = {}
     position = 0
     while text[position:].strip():
@@ -190,11 +214,22 @@ def _configured(source: str, kind: Any, given: Mapping[str, Any]) -> Optimizer:
         return Optimizer(source, kind, rule.given, schedule, label)
     if not (isinstance(kind, type) and hasattr(kind, "step") and hasattr(kind, "zero_grad")):
         raise InputError(f"{source} is neither a trajviz.Rule nor a torch.optim.Optimizer")
-    accepted = inspect.signature(kind).parameters
-    if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in accepted.values()):
-        known = list(accepted)[1:]
+    # Many classes swallow any keyword, so a misspelt one would otherwise pass unnoticed.
+    if "lr" in (known := _keywords(kind)):
         settings = {choose(f"{kind.__name__} parameter", k, known): v for k, v in settings.items()}
     return Optimizer(source, kind, settings, schedule, label)
+
+
+def _keywords(kind: type) -> dict[str, inspect.Parameter]:
+    """The settings that a torch class takes, with those that it passes on to its bases."""
+    found: dict[str, inspect.Parameter] = {}
+    for base in (base for base in kind.__mro__[:-1] if "__init__" in vars(base)):
+        parameters = list(inspect.signature(vars(base)["__init__"]).parameters.values())[2:]
+        named = [p for p in parameters if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)]
+        found = {p.name: p for p in named if p.name != "defaults"} | found
+        if len(named) == len(parameters):
+            break
+    return found
 
 
 def _source_of(kind: type) -> str:
@@ -212,11 +247,11 @@ def _portable(path: str) -> str:
     return pure.name if pure.anchor or ".." in pure.parts or path[0] == "~" else pure.as_posix()
 
 
-def _joined(settings: Mapping[str, Any], separator: str) -> str:
-    return separator.join(f"{key}={_written(value)}" for key, value in settings.items())
+def joined(settings: Mapping[str, Any], separator: str = ",") -> str:
+    return separator.join(f"{key}={written(value)}" for key, value in settings.items())
 
 
-def _written(value: Any) -> str:
+def written(value: Any) -> str:
     if isinstance(value, float):
         return repr(float(value)).removesuffix(".0")
     if isinstance(value, str) and not re.fullmatch(r"[a-z][\w+()-]*", value):
@@ -238,7 +273,7 @@ def _named(optimizers: list[Optimizer]) -> list[Optimizer]:
             title = name = optimizer.source
         if not shown:
             return title, name
-        return f"{title} ({_joined(shown, ', ')})", f"{name}:{_joined(shown, ',')}"
+        return f"{title} ({joined(shown, ', ')})", f"{name}:{joined(shown, ',')}"
 
     namesakes: dict[str, list[Optimizer]] = {}
     for optimizer in optimizers:

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from trajviz.errors import InputError
-from trajviz.experiments.paths import MAX_POINTS, Overlay, Run
+from trajviz.experiments.paths import MAX_POINTS, Overlay, Plot, Run
 from trajviz.optimizers import specs
-from trajviz.reports.prepared import goal_text, point_text, prepare
+from trajviz.reports.prepared import goal_text, point_text, prepare, settings_text
 from trajviz.reports.report import DATA_VERSION, Report
 from trajviz.reports.tables import Table, short, to_csv, to_json
 from trajviz.studies import overlays
@@ -55,14 +55,13 @@ class Paths(Report):
 
     @property
     def subject(self) -> str:
-        surface = self.task.surface
-        if isinstance(self.experiment.surface, str) and surface.name == surface.formula:
-            return "formula"
-        return (
-            self.experiment.surface
-            if surface.known and isinstance(self.experiment.surface, str)
-            else surface.name
-        )
+        return self.task.surface.stem
+
+    def plot(self, ax: Any = None, **look: Any) -> Any:
+        """Draw these paths, with any option of `trajviz.plot`. Nothing is tuned again."""
+        shared = Plot.fields().keys() & self.experiment.fields().keys()
+        settings = {name: getattr(self.experiment, name) for name in shared}
+        return Plot.from_table(settings | look).build().plot(ax)
 
     def method(self) -> str:
         """The problem and the tuning, in a line or two."""
@@ -90,26 +89,15 @@ class Paths(Report):
                 short(np.median(ends)),
             ]
             rows.append(row + compared * [_fastest(runs)])
-        name = "" if surface.name == surface.formula else f"{surface.name}: "
-        title = f"{name}f(x, y) = {surface.formula}; f* is {goal_text(self.task)}"
-        return Table(headers, rows, title, self.method())
+        return Table(headers, rows, goal_text(self.task), self.method())
 
     def caption(self) -> str:
-        surface, described = self.task.surface, []
-        for runs in self.runs:
-            values = runs.optimizer.values if runs.optimizer else {}
-            settings = [
-                f"{k} = {v:.12g}" if isinstance(v, float) else f"{k} = {v}"
-                for k, v in values.items()
-                if v is not None
-            ]
-            described.append(
-                f"{runs.label} ({', '.join(settings) or 'imported'}): {runs.outcome_text}."
-            )
+        surface = self.task.surface
         star = "global minima" if surface.known else "the lowest points found"
         return (
-            f"Paths on {surface.name}. {self.method()} The circle marks the start, stars mark {star}, "
-            f"and small markers steps 1, 3, 10, 30 and so on. {' '.join(described)}"
+            f"Paths on {surface.name}. The circle marks the start, stars mark {star}, and small "
+            f"markers steps 1, 3, 10, 30 and so on. {self.method()} "
+            f"{settings_text(self.prepared.optimizers)}"
         )
 
     def to_csv(self) -> str:

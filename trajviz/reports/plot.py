@@ -1,8 +1,10 @@
 """`plot`: paths on their surface, as a figure."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
 
-from matplotlib.axes import Axes
+import numpy as np
 
 from trajviz.experiments.paths import Scene as SceneExperiment
 from trajviz.figures import layouts, lettering
@@ -12,6 +14,7 @@ from trajviz.figures.sheet import Sheet
 from trajviz.figures.style import Style
 from trajviz.optimizers import specs
 from trajviz.reports.paths import Paths
+from trajviz.reports.report import Report
 
 MOST_OVERLAID = 8
 
@@ -59,27 +62,22 @@ class Plotted(Staged):
             layouts.overlaid(sheet, self.scene(sheet.style, 0.76), convergence is not False)
         sheet.text(self.method())
 
-    def draw_on(self, ax: Axes) -> Axes:
-        """The surface, the paths and their legend, on an Axes of the caller's."""
-        style = Style.of(self.experiment)
-        with style.applied():
-            scene = self.scene(style, ax.bbox.height / ax.bbox.width)
-            scene.draw_paths(scene.set_stage(ax), scene.everyone)
-        handles, labels = scene.legend(scene.everyone)
-        ax.legend(
-            handles,
-            map(lettering.literal, labels),
-            loc="upper center",
-            bbox_to_anchor=(0.5, -0.14),
-            frameon=False,
-            fontsize="small",
-        )
-        ax.set_title(lettering.literal(self.experiment.title or scene.name))
-        return ax
+    def plot(self, ax: Any = None, **look: Any) -> Any:
+        return super().plot(ax, **look) if look else Report.plot(self, ax)
 
-    def draw_convergence_on(self, ax: Axes) -> Axes:
-        """The convergence panel alone, on an Axes of the caller's."""
-        scene = self.scene(Style.of(self.experiment), 1.0)
-        scene.convergence.draw_frame(ax, scene.style)
-        scene.draw_curves(ax, scene.everyone)
+    def draw_on(self, ax: Any) -> Any:
+        """The paths on the caller's Axes; given two, the convergence panel on the second."""
+        main, *others = np.ravel(np.array(ax, dtype=object))
+        scene = self.scene(self.style, main.bbox.height / main.bbox.width)
+        scene = replace(scene, three_d=main.name == "3d")
+        scene.draw_paths(scene.set_stage(main), scene.everyone)
+        handles, labels = scene.legend(scene.everyone)
+        below = dict(loc="upper center", bbox_to_anchor=(0.5, -0.14))
+        main.legend(
+            handles, map(lettering.literal, labels), frameon=False, fontsize="small", **below
+        )
+        main.set_title(lettering.literal(self.experiment.title or scene.name))
+        for chart in others[:1]:
+            scene.convergence.draw_frame(chart, scene.style)
+            scene.draw_curves(chart, scene.everyone)
         return ax

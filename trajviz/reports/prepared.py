@@ -1,30 +1,81 @@
-"""The opening that commands on one surface share: its task, and optimizers with their rates."""
+"""The opening that commands share: a task, and optimizers with their tuned values."""
 
 import hashlib
 import warnings
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from trajviz.engine.step import Task
-from trajviz.errors import Caution
+from trajviz.errors import Caution, InputError
+from trajviz.experiments import Look
 from trajviz.experiments.paths import OnSurface, Tuned
+from trajviz.optimizers import specs
 from trajviz.optimizers.specs import Optimizer
 from trajviz.progress import tracked
 from trajviz.studies import setup, tuning
 
+Settings = dict[str, float]
 
-def saved_form(experiment: Any, optimizers: list[Optimizer], **changes: Any) -> Any:
+
+def saved_form(experiment: Any, optimizers: Sequence[Optimizer], **changes: Any) -> Any:
     """The experiment with classes, groups and paths replaced by text that any reader can use."""
-    return experiment.replace(optimizers=[str(optimizer) for optimizer in optimizers], **changes)
+    return experiment.replace(optimizers=list(map(specs.Spec.of, optimizers)), **changes)
 
 
-def point_text(point: tuple[float, float]) -> str:
-    return f"({point[0]:.6g}, {point[1]:.6g})"
+def point_text(point: Iterable[float]) -> str:
+    return "({:.6g}, {:.6g})".format(*point)
 
 
 def goal_text(task: Task) -> str:
     surface = task.surface
-    return f"{surface.goal}, {surface.minimum:.6g}"
+    name = "" if surface.name == surface.formula else f"{surface.name}: "
+    return f"{name}f(x, y) = {surface.formula}; f* is {surface.goal}, {surface.minimum:.6g}"
+
+
+def settings_text(optimizers: Iterable[Optimizer]) -> str:
+    """Every hyperparameter of every optimizer, for a caption."""
+
+    def listed(optimizer: Optimizer) -> str:
+        values = optimizer.values.items()
+        return ", ".join(f"{k} = {specs.written(v)}" for k, v in values if v is not None)
+
+    return " ".join(f"{optimizer.label}: {listed(optimizer)}." for optimizer in optimizers)
+
+
+def remembering(
+    experiment: Any, jobs: Sequence[Callable[[], Settings] | None], relevant: Iterable[str] = ()
+) -> tuple[Any, list[Settings]]:
+    """What each tuning job gives, and the experiment with that stored in it.
+
+    Stored values are reused while the `relevant` fields, by default all but the look, stand.
+    """
+    names = {*(relevant or experiment.fields().keys() - Look.fields().keys())} - {"tuned"}
+    table = sorted(item for item in experiment.to_table().items() if item[0] in names)
+
+    def record(texts: Sequence[str]) -> Tuned:
+        digest = hashlib.sha256(repr((table, list(texts))).encode()).hexdigest()
+        return Tuned(values=tuple(texts), digest=digest[:12])
+
+    stored = experiment.tuned
+    if stored and stored == record(stored.values):
+        if len(stored.values) != len(jobs):
+            raise InputError("the tuned values do not match the optimizers; delete [tuned]")
+        return experiment, [specs.parse_settings(text) for text in stored.values]
+    if stored:
+        message = "the experiment was edited, so it is tuned again; fix a rate with NAME:lr=VALUE"
+        warnings.warn(message, Caution, stacklevel=2)
+    found = [job() if job else {} for job in tracked(jobs, "tuning")]
+    texts = [specs.joined(settings) for settings in found]
+    return experiment.replace(tuned=record(texts) if any(found) else None), found
+
+
+def tuning_text(optimizers: Sequence[Optimizer], tuned: Sequence[bool], how: str) -> str:
+    if not any(tuned):
+        return "Rates not tuned."
+    given = [o.label for o, was in zip(optimizers, tuned, strict=True) if not was and o.rate]
+    return f"Rates tuned ({how}){'; given for ' * bool(given)}{', '.join(given)}."
 
 
 @dataclass(frozen=True)
@@ -35,61 +86,38 @@ class Prepared:
     """With their rates set."""
     tuned: list[bool]
     choices: list[tuning.Choice | None]
+    """What tuning found, where it was done just now."""
 
     def tuning_text(self) -> str:
         """Which policy and budget chose the rates."""
-        tuned = [o for o, was in zip(self.optimizers, self.tuned, strict=True) if was]
-        if not tuned:
-            return "Rates not tuned."
-        given = [o.label for o in self.optimizers if o not in tuned and o.rate is not None]
-        budgets = [f"{tuning.RATES} rates each"] if not all(o.foreign for o in tuned) else []
-        if any(optimizer.foreign for optimizer in tuned):
-            budgets.append(f"{tuning.FOREIGN_RATES} rates per torch class")
-        seeds = f", on {tuning.SEEDS} other seeds" if self.task.noise else ""
-        others = f"; given for {', '.join(given)}" if given else ""
-        return f"Rates tuned ({self.experiment.tune}, {', '.join(budgets)}{seeds}){others}."
+        kinds = {o.foreign for o, was in zip(self.optimizers, self.tuned, strict=True) if was}
+        parts = [
+            self.experiment.tune,
+            False in kinds and f"{tuning.RATES} rates each",
+            True in kinds and f"{tuning.FOREIGN_RATES} rates per torch class",
+            self.task.noise and f"on {tuning.SEEDS} other seeds",
+        ]
+        return tuning_text(self.optimizers, self.tuned, ", ".join(filter(None, parts)))
 
 
-def prepare(experiment: OnSurface, default: str = "default", *, tune: bool = True) -> Prepared:
+def prepare(experiment: OnSurface, default: str = "default", *, traced: bool = False) -> Prepared:
+    """The task and the optimizers of an experiment on one surface, tuned from its start."""
     surface = setup.portable(experiment.surface)
     task = setup.make_task(surface, experiment, experiment.start, experiment.view)
-    optimizers = setup.make_optimizers(experiment.optimizers, task, default)
-    experiment = saved_form(experiment, optimizers, surface=surface)
-    wanted = [tune and experiment.tune != "off" and o.needs_tuning for o in optimizers]
-    pending = [optimizer for optimizer, want in zip(optimizers, wanted, strict=True) if want]
-    rates = _remembered(experiment) if pending else ()
-    found: list[tuning.Choice] = []
-    if rates is None:
-        found = [
-            tuning.tune(task, o, experiment.tune, experiment.seed)
-            for o in tracked(pending, "tuning")
-        ]
-        rates = tuple(choice.rate for choice in found)
-    record = Tuned(values=rates, digest=_digest(experiment, rates)) if pending else None
-    values, choices = iter(rates), iter(found)
-    return Prepared(
-        experiment.replace(tuned=record),
-        task,
-        [
-            o.setting(**{o.tuned: next(values)}) if w else o
-            for o, w in zip(optimizers, wanted, strict=True)
-        ],
-        wanted,
-        [next(choices, None) if want else None for want in wanted],
-    )
+    optimizers = setup.make_optimizers(experiment.optimizers, task, default, traced=traced)
+    choices: list[tuning.Choice | None] = [None] * len(optimizers)
 
+    def tune(index: int) -> Settings:
+        choice = choices[index] = tuning.tune(
+            task, optimizers[index], experiment.tune, experiment.seed
+        )
+        return {optimizers[index].tuned: choice.rate}
 
-def _remembered(experiment: OnSurface) -> tuple[float, ...] | None:
-    tuned = experiment.tuned
-    if tuned and tuned.digest != _digest(experiment, tuned.values):
-        message = "the experiment was edited, so its rates are tuned again; fix one with NAME:lr="
-        warnings.warn(message, Caution, stacklevel=2)
-        return None
-    return tuned.values if tuned else None
-
-
-def _digest(experiment: OnSurface, rates: tuple[float, ...]) -> str:
-    """Stored rates are called tuned only while the settings that they were tuned for stand."""
-    relevant = OnSurface.fields().keys() - {"tuned"}
-    settings = sorted(item for item in experiment.to_table().items() if item[0] in relevant)
-    return hashlib.sha256(repr((settings, rates)).encode()).hexdigest()[:12]
+    jobs = [
+        partial(tune, index) if experiment.tune != "off" and optimizer.needs_tuning else None
+        for index, optimizer in enumerate(optimizers)
+    ]
+    saved = saved_form(experiment, optimizers, surface=surface)
+    saved, found = remembering(saved, jobs, OnSurface.fields())
+    tuned = [o.setting(**settings) for o, settings in zip(optimizers, found, strict=True)]
+    return Prepared(saved, task, tuned, list(map(bool, found)), choices)

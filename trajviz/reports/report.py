@@ -1,6 +1,6 @@
 """What the results of all commands have in common."""
 
-import io
+import base64
 import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,6 +16,7 @@ from trajviz.reports.tables import Table, to_csv, to_json
 if TYPE_CHECKING:
     from trajviz.figures.picture import Picture
     from trajviz.figures.sheet import Sheet
+    from trajviz.figures.style import Style
 
 DATA_VERSION = 1
 """The version of the JSON and NPZ files that reports write."""
@@ -65,19 +66,38 @@ class Report:
         """The experiment file that gives this result again."""
         return recipes.dumps(self.experiment)
 
-    def figure(self) -> "Picture":
-        from trajviz.figures.picture import Picture
-        from trajviz.figures.sheet import Sheet
+    @property
+    def look(self) -> Look:
+        return self.experiment if isinstance(self.experiment, Look) else Look()
+
+    @property
+    def style(self) -> "Style":
         from trajviz.figures.style import Style
 
-        look = self.experiment if isinstance(self.experiment, Look) else Look()
-        style = Style.of(look)
-        with style.applied():
-            sheet = Sheet(Picture(style, self.recipe, self))
-            if look.title:
-                sheet.text(look.title, heading=True, weight="bold")
+        return Style.of(self.look)
+
+    def sheet(self) -> "Sheet":
+        """An empty sheet, with the recipe and the title. Use it within the style."""
+        from trajviz.figures.picture import Picture
+        from trajviz.figures.sheet import Sheet
+
+        sheet = Sheet(Picture(self.style, self.recipe, self))
+        if self.look.title:
+            sheet.text(self.look.title, heading=True, weight="bold")
+        return sheet
+
+    def figure(self) -> "Picture":
+        with self.style.applied():
+            sheet = self.sheet()
             self.draw(sheet)
             return sheet.finish()
+
+    def plot(self, ax: Any = None) -> Any:
+        """The whole figure or, given an Axes, the main panel drawn on that."""
+        return self.figure() if ax is None else self.draw_on(ax)
+
+    def draw_on(self, ax: Any) -> Any:
+        raise InputError(f"{self.experiment.command} lays out its own figure; leave ax out")
 
     def default_output(self) -> Path:
         stem = re.sub(r"\W+", "-", self.subject.lower(), flags=re.ASCII).strip("-")[:40]
@@ -96,6 +116,10 @@ class Report:
     def write(self, path: files.PathLike, kind: str) -> None:
         if kind in PICTURES:
             self.figure().savefig(path)
+        elif kind == "npz":
+            arrays = self.arrays()
+            with files.replacing(path) as draft, draft.open("wb") as file:
+                np.savez(file, version=DATA_VERSION, experiment=self.recipe, **arrays)
         else:
             files.write(path, getattr(self, f"to_{kind}")())
 
@@ -109,11 +133,6 @@ class Report:
     def to_json(self) -> bytes:
         return to_json([{**record, "version": DATA_VERSION} for record in self.records()])
 
-    def to_npz(self) -> bytes:
-        buffer = io.BytesIO()
-        np.savez(buffer, version=DATA_VERSION, experiment=self.recipe, **self.arrays())
-        return buffer.getvalue()
-
     def to_md(self) -> str:
         return self.table().markdown()
 
@@ -124,4 +143,10 @@ class Report:
         return str(self.table())
 
     def _repr_html_(self) -> str:
-        return self.table().html()
+        pictured = self.experiment.saved_by_default and "png" in self.experiment.formats
+        return (self._picture_html() if pictured else "") + self.table().html()
+
+    def _picture_html(self) -> str:
+        png, size = self.figure()._repr_png_()
+        source = f"data:image/png;base64,{base64.b64encode(png).decode()}"
+        return f'<img src="{source}" width="{size["width"]}" alt="{self.experiment.command}">'

@@ -75,7 +75,7 @@ class Table:
 
     def _numeric(self) -> list[bool]:
         columns = zip(*self.rows, strict=True)
-        return [all(re.match(r"=?[-\d]|$", cell) for cell in column) for column in columns]
+        return [all(re.match(r"[=<]?[-\d]|$", cell) for cell in column) for column in columns]
 
     def _tabulated(self, form: str, escape: Callable[[str], str], bold: str) -> str:
         from tabulate import tabulate
@@ -88,6 +88,11 @@ class Table:
 def short(value: float | None, form: str = ".3g") -> str:
     """A number for a table, or a dash where there is none."""
     return format(value, form) if value is not None and math.isfinite(value) else "-"
+
+
+def percent(share: float) -> str:
+    """To a tenth, but never 0% or 100% unless it is exactly so."""
+    return f"{100 * share:.0f}%" if share in (0, 1) else f"{min(max(100 * share, 0.1), 99.9):.1f}%"
 
 
 def inert(cell: Any) -> Any:

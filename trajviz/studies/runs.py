@@ -68,18 +68,18 @@ class Runs:
     def outcome(self) -> Outcome:
         return self.trajectories[0].outcome
 
-    @cached_property
+    @property
     def rate_text(self) -> str:
-        if self.optimizer is None or self.rate is None:
-            return ""
-        return f"{self.optimizer.tuned} {self.rate:.12g}".replace("e-0", "e-")
+        return self.optimizer.rate_text if self.optimizer else ""
 
     @cached_property
     def outcome_text(self) -> str:
         if len(self.trajectories) == 1:
             return str(self.trajectories[0])
         outcomes = [trajectory.outcome for trajectory in self.trajectories]
-        return ", ".join(f"{outcomes.count(kind)} {kind}" for kind in sorted(set(outcomes)))
+        return ", ".join(
+            f"{outcomes.count(kind)}/{len(outcomes)} {kind}" for kind in sorted(set(outcomes))
+        )
 
 
 def follow(task: Task, optimizer: Optimizer, seeds: Sequence[int] = (0,)) -> list[Trajectory]:

@@ -87,9 +87,16 @@ def make_task(
     )
 
 
-def make_optimizers(given: Iterable[Any], task: Task, default: str = "default") -> list[Optimizer]:
+def make_optimizers(
+    given: Iterable[Any], task: Task, default: str = "default", *, traced: bool = False
+) -> list[Optimizer]:
+    """With `traced`, torch classes are refused: they run one at a time, too slowly for a sweep."""
     optimizers = specs.resolve(given, default)
     for optimizer in optimizers:
+        if traced and optimizer.foreign:
+            raise InputError(
+                f"{optimizer.source} is a torch class; only plot, run and animate take those"
+            )
         if task.schedule_for(optimizer) and not optimizer.foreign:
             rule = optimizer.rule
             if not set(rule.scheduled) & set(rule.parameters):
@@ -142,6 +149,7 @@ def _stated_minimum(described: SurfaceFile, function: Function, domain: Rectangl
     return minimum
 
 
+@np.errstate(all="ignore")
 def _constrained(surface: Surface, constraint: Constraint) -> Surface:
     function, bounds = surface.function, constraint.bounds
     minima, minimum = _best_found(function, constraint)

@@ -59,21 +59,45 @@ def distinct(points: Array, values: Array, spacing: float) -> tuple[Array, Array
     return points[:, kept].T, values[kept]
 
 
-def lowest(function: Function, region: Constraint) -> tuple[Array, float]:
-    """The lowest points found in a region, shape (n, 2), and their value."""
+@np.errstate(all="ignore")
+def _hollows(function: Function, region: Constraint, side: int, most: int) -> tuple[Array, Array]:
+    """Where the `most` lowest dips of a grid descend to, shape (n, 2), and the values there."""
     size = region.bounds.size
-    grid = region.project(NUMPY, region.bounds.grid(121))
+    grid = region.project(NUMPY, region.bounds.grid(side))
     values = heights(function, grid)
     padded = np.pad(values, 1, constant_values=np.inf)
-    around = np.lib.stride_tricks.sliding_window_view(padded, (3, 3)).min(axis=(2, 3))
-    hollows = np.flatnonzero((values == around) & np.isfinite(values))
-    if not len(hollows):
-        return np.empty((0, 2)), np.inf
-    seeds = grid.reshape(2, -1)[:, hollows[np.argsort(values.flat[hollows], kind="stable")[:100]]]
-    found = descend(function, seeds, region, size / 120)
-    points, values = distinct(found, heights(function, found), size / 200)
+    shifts = [padded[i : i + side, j : j + side] for i in range(3) for j in range(3)]
+    dips = np.flatnonzero((values == np.min(shifts, axis=0)) & np.isfinite(values))
+    seeds = grid.reshape(2, -1)[:, dips[np.argsort(values.flat[dips], kind="stable")[:most]]]
+    found = descend(function, seeds, region, size / side)
+    return distinct(found, heights(function, found), size / 200)
+
+
+def lowest(function: Function, region: Constraint) -> tuple[Array, float]:
+    """The lowest points found in a region, shape (n, 2), and their value."""
+    points, values = _hollows(function, region, 121, 100)
+    if not len(values):
+        return points, np.inf
     tie = 1e-12 * abs(values[0]) + 1e-9 * min(1, relief(function, region.bounds))
     return points[values <= values[0] + tie], float(values[0])
+
+
+@np.errstate(all="ignore")
+def local_minima(function: Function, region: Constraint, *, edges: bool) -> tuple[Array, Array]:
+    """Strict local minima and their values, the lowest first. `edges` counts the border's too."""
+    points, values = _hollows(function, region, 201, 600)
+    angles = np.linspace(0, 2 * np.pi, 64, endpoint=False)[:, None]
+    ring = points.T[:, None] + 1e-4 * region.bounds.size * np.array(
+        [np.cos(angles), np.sin(angles)]
+    )
+    rises = heights(function, region.project(NUMPY, ring) if edges else ring) - values
+    # A point that was still sliding down a narrow valley moves on when it is given more time.
+    later = descend(function, points.T, region, region.bounds.size / 200)
+    strict = (rises >= -1e-12 * np.abs(values)).all(axis=0) & (np.median(rises, axis=0) > 0)
+    strict &= NUMPY.norm(later - points.T) < 1e-3 * region.bounds.size
+    if not edges:
+        strict &= region.bounds.scaled(0.9999).holds(points.T)
+    return points[strict], values[strict]
 
 
 def relief(function: Function, region: Rectangle) -> float:

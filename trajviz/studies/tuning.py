@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from trajviz.engine import noise
 from trajviz.engine.outcomes import SCORED, Ends, Outcome, fold
 from trajviz.engine.reference import Batch, blocks
 from trajviz.engine.step import Task
+from trajviz.optimizers.rule import Interval
 from trajviz.optimizers.specs import Optimizer
 from trajviz.tracing import NUMPY, Array
 
@@ -52,16 +53,25 @@ def best_index(scores: Array) -> int:
 
 
 def search(
-    task: Task, starts: Array, count: int, evaluate: Callable[[Array], dict[str, Array]]
+    task: Task,
+    optimizer: Optimizer,
+    starts: Array,
+    count: int,
+    evaluate: Callable[[Array], dict[str, Array]],
 ) -> dict[str, Array]:
     """`evaluate`'s columns on a log grid of rates, widened if the best `score` lies on an edge."""
-    grid = np.geomspace(*rate_range(task, starts), count)
-    rates = np.unique(rounded(grid))
+    allowed: Any = (
+        Interval() if optimizer.foreign else optimizer.kind.parameters[optimizer.tuned].allowed
+    )
+    low, high = rate_range(task, starts)
+    grid = np.geomspace(max(low, allowed.low), min(high, allowed.high), count)
+    rates = np.array([rate for rate in np.unique(rounded(grid)) if rate in allowed])
     table = {"rate": rates, **evaluate(rates)}
     best = best_index(table["score"])
-    if best in (0, len(rates) - 1):
-        beyond = (grid[1] / grid[0]) ** (2 * np.arange(1, int(RESERVE * count) + 1))
-        rates = rounded(grid[-1] * beyond if best else grid[0] / beyond[::-1])
+    beyond = (grid[1] / grid[0]) ** (2 * np.arange(1, int(RESERVE * count) + 1))
+    further = rounded(grid[-1] * beyond if best else grid[0] / beyond[::-1])
+    if best in (0, len(rates) - 1) and all(rate in allowed for rate in further):
+        rates = further
         parts = [table, {"rate": rates, **evaluate(rates)}][:: 1 if best else -1]
         table = {name: np.concatenate([part[name] for part in parts]) for name in table}
     return table
@@ -85,7 +95,9 @@ class Choice(NamedTuple):
 def tune(task: Task, optimizer: Optimizer, policy: str, seed: int = 0) -> Choice:
     start = np.array(task.surface.start)[:, None]
     trial = _Trial(task, optimizer, noise.held_out(seed, SEEDS if task.noise else 1))
-    table = search(task, start, FOREIGN_RATES if optimizer.foreign else RATES, trial.evaluate)
+    table = search(
+        task, optimizer, start, FOREIGN_RATES if optimizer.foreign else RATES, trial.evaluate
+    )
     best = best_index(table["score"])
     chosen = best if policy == "best" else _smooth_index(task, table, best)
     return Choice(
@@ -116,6 +128,7 @@ class _Trial:
                 "reached_at": ends.reached_at,
                 "log_late_gap": np.log10(np.maximum(ends.records["late_gap"], task.tolerance)),
                 "length": ends.records["length"],
+                "outside": ~ends.inside,
                 "settled": ends.outcome == Outcome.SETTLED,
                 "strayed": ends.records["strayed_at"] < np.inf,
                 "left": ends.records["left_at"] < np.inf,
@@ -128,19 +141,21 @@ class _Trial:
 
 def _smooth_index(task: Task, table: dict[str, Array], best: int) -> int:
     """The fastest of the rates that end as well as the best one, in view, without a long detour."""
-    score, late = table["score"], table["log_late_gap"]
+    score, late = table["score"], with_neighbours(np.nan_to_num(table["log_late_gap"], nan=np.inf))
     if not np.isfinite(score[best]):
         return best
     reached = np.isfinite(table["reached_at"])
     first_gap = abs(task.surface.function.value(task.surface.start) - task.surface.minimum)
-    progress = np.log10(max(first_gap, task.tolerance)) - late[best]
-    slack = np.clip(0.1 * progress, 0, 0.3)
-    good = reached if reached[best] else (late <= late[best] + slack) & (score < score[best] + 50)
-    pool = good
+    eligible = table["outside"] <= table["outside"][best]
+    # The best rate may jitter above its own start, so any calm rate that ends lower sets the bar.
+    calm = eligible & (table["length"] <= 2 * task.surface.view.size)
+    bar = late[calm].min(initial=late[best])
+    slack = np.clip(0.1 * (np.log10(max(first_gap, task.tolerance)) - bar), 0, 0.3)
+    pool = good = reached if reached[best] else eligible & (late <= bar + slack)
     for preferred in (
         with_neighbours(~good * 1) == 0,
         reached,
-        (table["settled"] == 1) & (table["settled"][best] == 1),
+        table["settled"] == 1,
         table["left"] == 0,
         table["strayed"] == 0,
     ):

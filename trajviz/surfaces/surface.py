@@ -1,5 +1,6 @@
 """A function on the plane, and what is known about it."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,6 +13,8 @@ from trajviz.surfaces.rectangle import Rectangle
 from trajviz.tracing import NUMPY, Array, Graph, Namespace, Traced, python_function
 
 Point = tuple[float, float]
+
+SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 class Function:
@@ -87,6 +90,19 @@ class Surface:
     @property
     def formula(self) -> str:
         return self.function.formula
+
+    @property
+    def title(self) -> str:
+        """Its name in a figure. A bare formula gets raised exponents and real minus signs."""
+        if self.name != self.formula:
+            return self.name
+        raised = re.sub(r"\^(\d+)(?![\d.e])", lambda m: m[1].translate(SUPERSCRIPTS), self.formula)
+        return "f = " + raised.replace("-", "−").replace("*", "·")
+
+    @property
+    def stem(self) -> str:
+        """What its files are named after."""
+        return "formula" if self.name == self.formula else self.name
 
     @property
     def goal(self) -> str:

@@ -20,6 +20,7 @@ INFIX = {
     "ne": "{} != {}",
     "and": "{} & {}",
     "or": "{} | {}",
+    "not": "{} == 0",
 }
 """The templates that most languages share."""
 

@@ -1,0 +1,40 @@
+"""A folder of figures with a written report."""
+
+from pathlib import Path
+from typing import Any
+
+from trajviz import files
+from trajviz.experiments import Look
+from trajviz.reports.report import Report
+
+
+class Dossier(Report):
+    figures: dict[str, Report]
+    """By file name, without the suffix."""
+
+    @property
+    def subject(self) -> str:
+        return self.experiment.paper
+
+    def made(self, kind: Any, **options: Any) -> Any:
+        """The report of another experiment, in this one's look."""
+        look = {name: getattr(self.experiment, name) for name in Look.fields()}
+        return kind(**look | options).build()
+
+    def sections(self) -> list[str]:
+        """The report, as blocks of Markdown."""
+        raise NotImplementedError
+
+    def to_md(self) -> str:
+        captions = [f"`{name}.pdf`: {report.caption()}" for name, report in self.figures.items()]
+        blocks = [*self.sections(), "## Captions", *captions]
+        return "\n\n".join(block.strip() for block in blocks) + "\n"
+
+    def save(self, path: files.PathLike) -> None:
+        if files.suffix_of(path) == "toml":
+            return super().save(path)
+        files.check_folder(path)
+        Path(path).mkdir(parents=True, exist_ok=True)
+        for name, report in self.figures.items():
+            report.save(Path(path, f"{name}.pdf"))
+        return files.write(Path(path, "report.md"), self.to_md())
