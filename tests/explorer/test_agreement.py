@@ -84,7 +84,10 @@ def test_outcomes_are_named_as_python_names_them(visit):
     problems = {
         "three-hump-camel": (rules, [(1.9, 1.0), (0.3, 0.4), (-4.0, 3.0), (0.0, 0.0)]),
         "sqrt(x) + y^2": (rules, [(0.5, 1.0), (0.0, 1.0)]),
-        "x + y^2": (rules, [(1.0, 1.0)]),
+        # Its valley of minima runs on outside the domain.
+        "(x + 2y)^2": (rules, [(1.9, -1.9)]),
+        # Far steeper than the tolerance allows for: runs come to rest while f still falls.
+        "1e12*(x^2 + y^2)": (["sgd:lr=2e-14"], [(1.0, 1.0)]),
         "sphere": (swinging, [(0.1, 0.0)]),
     }
     seen = []

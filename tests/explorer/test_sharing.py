@@ -17,7 +17,7 @@ RULE = """
 from trajviz.optimizers import Rule, State
 
 class Creep(Rule):
-    '''A docstring with </script><b>markup</b>.'''
+    '''A docstring with </script><b>markup</b> and <!--<script>.'''
     lr = 0.05
     pull = -0.5
 

@@ -1,7 +1,7 @@
 """One surface of the page, with every optimizer tuned on it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -9,7 +9,6 @@ from trajviz import files
 from trajviz.engine.constraints import Disc
 from trajviz.experiments.surface_file import SurfaceFile
 from trajviz.explorer import javascript
-from trajviz.figures import lettering
 from trajviz.figures.scene import fitted_view
 from trajviz.optimizers.specs import _portable
 from trajviz.reports.prepared import Prepared, point_text
@@ -49,7 +48,7 @@ class Offer:
         return {
             "word": self.word,
             "title": self.title,
-            "formula": lettering.pretty(surface.formula),
+            "formula": replace(surface, name=surface.formula).title,
             "method": self._method(),
             "start": surface.start,
             "view": surface.view if framed else fitted_view(task, self.runs),

@@ -24,12 +24,11 @@ class Page(Report):
 
     def __init__(self, experiment: Explore) -> None:
         optimizers = specs.resolve(experiment.optimizers or _EVERY_RULE)
-        for optimizer in optimizers:
-            _ = optimizer.rule  # Refuses a torch class before anything is tuned.
         switched_on = range(len(optimizers if experiment.optimizers else GROUPS["default"]))
         surfaces = PAPER_SURFACES if experiment.surface is None else [experiment.surface]
+        complete = experiment.replace(optimizers=optimizers)
         self.offers = [
-            Offer(s, prepare(experiment.replace(surface=s, optimizers=optimizers)), switched_on)
+            Offer(s, prepare(complete.replace(surface=s), traced=True), switched_on)
             for s in surfaces
         ]
         self.opening = next((o for o in self.offers if o.given == _OPENING), self.offers[0])

@@ -40,7 +40,7 @@ export function connectHeader(app) {
 export function showHeader({ surface, on }) {
   setText(find("title"), `${surface.title} · trajviz`);
   setText(find("#title"), surface.title);
-  setText(find("#formula"), `f = ${surface.formula}`);
+  setText(find("#formula"), surface.formula);
   find("#formula").title = surface.formula;
   setText(find("#method"), surface.method);
   find("#copy-command").disabled = !on.includes(true);
