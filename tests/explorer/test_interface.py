@@ -198,3 +198,8 @@ def test_it_runs_in_a_notebook_cell(visit, beale):
         runs.outcome_text for runs in beale.opening.runs
     ]
     assert cell.get_by_text("Copy link").is_hidden()
+
+
+def test_the_map_keeps_its_room_in_a_very_short_frame(visit, beale):
+    tab = visit(beale, viewport={"width": 900, "height": 150})
+    assert tab.read("document.querySelector('#terrain').clientHeight") > 150

@@ -88,7 +88,8 @@ class Explorer {
     const optimizers = this.runs.map((run) => run.optimizer);
     this.pens = pensFor(optimizers, this.theme);
     this.#showText();
-    if (!this.#map.clientWidth) return;
+    // A notebook may lay its cell out only after the page has loaded.
+    if (!(this.#map.clientWidth && this.#map.clientHeight)) return;
     this.#paintTerrain(state.surface, this.mapFrame, this.theme);
     drawMap(this.#map, this.mapFrame, this);
     drawChart(this.#chart, this.chartFrame, this);
