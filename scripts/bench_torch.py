@@ -43,9 +43,10 @@ MODELS = {
 MAIN = ("DMAdam", "AdamW", "SuperAdam")
 
 
-def contestants(device):
+def contestants():
     theirs = {
-        "torch AdamW": partial(torch.optim.AdamW, fused=device.type == "cuda" or None),
+        "torch AdamW": torch.optim.AdamW,
+        "torch AdamW, fused": partial(torch.optim.AdamW, fused=True),
         "torch NAdam": torch.optim.NAdam,
         "torch RAdam": torch.optim.RAdam,
     }
@@ -72,7 +73,7 @@ def measure(shapes, device, rounds):
             p.grad = gradient
 
     use(0)
-    optimizers = {name: build(params, lr=1e-3) for name, build in contestants(device).items()}
+    optimizers = {name: build(params, lr=1e-3) for name, build in contestants().items()}
     first = {name: seconds(optimizer.step, device) for name, optimizer in optimizers.items()}
     best = dict.fromkeys(optimizers, float("inf"))
     for turn in range(rounds):
@@ -94,10 +95,11 @@ def memory_floor(shapes, device):
 
 def limits(model, best, device):
     """The targets, as (contestant, description, seconds)."""
+    peer = "torch AdamW, fused" if device.type == "cuda" else "torch AdamW"
     for name in MAIN:
-        yield name, "torch AdamW", best["torch AdamW"]
+        yield name, peer, best[peer]
         if model == "MobileNet-V3-L":
-            yield name, "half of torch AdamW", best["torch AdamW"] / 2
+            yield name, f"half of {peer}", best[peer] / 2
         if model == "GPT-2 small":
             yield name, "1.25 memory floors", 1.25 * best["memory floor"]
     if device.type == "cuda":

@@ -373,7 +373,7 @@ class Branching(Rule):
         (RULES["adam"], dict(betas=(0.9, 0.9, 0.9)), {}, r"betas must be \(beta1, beta2\)"),
         (RULES["adam"], dict(betas=(0.9, 0.9), beta1=0.5), {}, "not both"),
         (RULES["adam"], {}, dict(betas=(1.5, 0.9)), "beta1 must be"),
-        (RULES["sgd"], {}, dict(momentum=0.9), "unknown sgd parameter 'momentum'"),
+        (RULES["sgd"], {}, dict(momentum=0.9), "is SGDM here"),
         (RULES["super-adam"], {}, dict(tau=1), "structural"),
     ],
 )

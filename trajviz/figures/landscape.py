@@ -72,9 +72,7 @@ class Landscape:
         line.set_markevery(self._marked)
         paths.draw_start(stage, self.points[0])
         label_plane(ax, self.view, 5)
-        first, second = (
-            f"direction {k} ({s:.0%} of variance)" for k, s in enumerate(self.explained, 1)
-        )
+        first, second = (f"PC {k} ({s:.0%} of variance)" for k, s in enumerate(self.explained, 1))
         ax.set_xlabel(first, style="normal", labelpad=1.5)
         ax.set_ylabel(second, style="normal", rotation=90, ha="center", va="bottom")
         return ax

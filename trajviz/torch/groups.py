@@ -27,6 +27,8 @@ def checked(base: Rule, options: Mapping[str, Any]) -> Rule:
         if twice := options.keys() & names[: len(betas)]:
             raise InputError(f"{kind.name}: give betas or {twice.pop()}, not both")
         options.update(zip(names, betas, strict=False))
+    if "momentum" in options and "momentum" not in kind.parameters:
+        raise InputError(f"{kind.name} has no momentum=; torch's SGD with momentum is SGDM here")
     options = {k: v.item() if isinstance(v, Tensor) else v for k, v in options.items()}
     # As in torch, a warm-up or a frozen group may begin at lr = 0.
     still = options.get("lr") == 0 and kind.scheduled == ("lr",) and "lr" in kind.parameters

@@ -38,8 +38,7 @@ class RuleOptimizer(torch.optim.Optimizer):
         self, params: Iterable[Any], lr: float | None = None, *, fused: bool = True, **options: Any
     ) -> None:
         rule = groups.checked(self.rule(), options if lr is None else {"lr": lr, **options})
-        labels = dict(fused=fused, rule=rule.name, format=FORMAT)
-        super().__init__(params, groups.entries(rule) | labels)
+        super().__init__(params, groups.entries(rule) | dict(fused=fused))
 
     @property
     def evaluations(self) -> int:
@@ -58,7 +57,7 @@ class RuleOptimizer(torch.optim.Optimizer):
             )
         for key in options:
             del param_group[key]
-        param_group.update(groups.entries(rule))
+        param_group.update(groups.entries(rule), rule=rule.name, format=FORMAT)
         super().add_param_group(param_group)
 
     def step(self, closure: Closure | None = None, *, resample: Closure | None = None) -> Any:

@@ -46,8 +46,8 @@ class Plan:
         gradients = list(map(attrgetter("grad"), chain.from_iterable(active)))
         return [
             list(map(Tensor.data_ptr, self.tensors)),
-            list(map(attrgetter("dtype", "is_sparse"), gradients)),
-            list(map(Tensor.stride, gradients)),
+            list(map(attrgetter("dtype"), gradients)),
+            list(map(Tensor.stride, gradients)),  # A sparse tensor's are all zero.
             list(map(Tensor.numel, gradients)),
         ]
 

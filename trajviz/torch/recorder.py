@@ -49,7 +49,7 @@ class Recorder:
         self.step, self.stride = state["step"], state["stride"]
         self.snapshots = dict(state["snapshots"])
 
-    def landscape(self, loss: Callable[[], Any], grid: int = 21) -> "Landscape":
+    def landscape(self, loss: Callable[[], Any], grid: int = 31) -> "Landscape":
         """Project the path so far, and call `loss` with the model at each point of a grid.
 
         `loss` evaluates the model on fixed data. The model is left as it was found.

@@ -21,9 +21,7 @@ def curves(training: "Training", sheet: Sheet) -> None:
     """The training loss and the test score. Many optimizers get several rows on the same axes."""
     optimizers, score = training.optimizers, training.score
     count = len(optimizers)
-    parts = np.array_split(range(count), 1 if count <= MOST_OVERLAID else math.ceil(count / 5))
-    rows = [part.tolist() for part in parts]
-    drawn_with = pens([optimizer.source for optimizer in optimizers], sheet.style, rows)
+    rows = np.array_split(range(count), 1 if count <= MOST_OVERLAID else math.ceil(count / 5))
     name, scale = ("accuracy (%)", 100) if score == "test_accuracy" else (score[5:], 1)
     panels = [
         ("Training", "loss", [training.curves(o, "train_loss") for o in optimizers], True),
@@ -39,9 +37,10 @@ def curves(training: "Training", sheet: Sheet) -> None:
             f"{optimizer.label}{rate}: {training.outcome(optimizer) if np.isnan(final) else result}"
         )
     for row in rows:
+        drawn_with = pens([optimizers[index].source for index in row], sheet.style)
         for cell, panel in zip(sheet.grid(2, sheet.across(2, 22)), panels, strict=True):
-            add_panel(cell, *panel, {index: drawn_with[index] for index in row})
-        sheet.legend([drawn_with[i].line(markevery=None) for i in row], [labels[i] for i in row])
+            add_panel(cell, *panel, dict(zip(row, drawn_with, strict=True)))
+        sheet.legend([pen.line(markevery=None) for pen in drawn_with], [labels[i] for i in row])
     sheet.text(training.method())
 
 

@@ -24,7 +24,11 @@ class Preset:
 def _table_2(eta: float, lr: float, weight_decay: float, *others: str) -> dict[str, Any]:
     """A row of the DMAdam paper's Table 2, which does not say which form it was tuned for."""
     forms = [f"{name}:eta={eta},lr={lr}" for name in ("dmadam", "dmadam-released")]
-    return dict(optimizers=("dmadam-paper",), weight_decay=weight_decay, settings=(*forms, *others))
+    return dict(
+        optimizers=("dmadam-paper", "dmadam-released"),
+        weight_decay=weight_decay,
+        settings=(*forms, *others),
+    )
 
 
 def _section_6(*settings: str) -> dict[str, Any]:

@@ -17,7 +17,6 @@ from trajviz.experiments import Train
 from trajviz.experiments.base import PICTURES, TABLES
 from trajviz.figures.picture import Picture
 from trajviz.figures.sheet import Sheet
-from trajviz.figures.style import Style
 from trajviz.optimizers import specs
 from trajviz.reports.prepared import saved_form
 from trajviz.reports.report import Report
@@ -172,9 +171,8 @@ class Training(Report):
     def _picture(self, option: str, draw: Callable[["Training", Sheet], None]) -> Picture:
         if not getattr(self.experiment, option):
             raise InputError(f"this figure needs a training with {option}=True")
-        style = Style.of(self.experiment)
-        with style.applied():
-            draw(self, sheet := Sheet(Picture(style, self.recipe, self)))
+        with self.style.applied():
+            draw(self, sheet := self.sheet())
             return sheet.finish()
 
 

@@ -32,7 +32,7 @@ class Run:
     history: History
     landscape: Landscape | None
     checkpoint: str
-    """The name of its file, which holds the final weights under "model"."""
+    """The name of its file, if it has one. The final weights are there, under "model"."""
 
     def curve(self, measure: str, epochs: int) -> list[float]:
         """A measure by epoch, with NaN from a divergence on."""
@@ -58,7 +58,7 @@ def completed(task: Task, job: Job, device: torch.device, folder: Path | None, b
         final = dict(history=asdict(trainer.history), model=trainer.model.state_dict())
         state = dict(format=FORMAT, landscape=_landscape(trainer), **final)
         _write(file, state)
-    return Run(job, trainer.history, _revived(state["landscape"]), name)
+    return Run(job, trainer.history, _revived(state["landscape"]), name if file else "")
 
 
 def _parts(trainer: Trainer) -> dict[str, Any]:
