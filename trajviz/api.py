@@ -91,7 +91,10 @@ def check(*optimizers: Any, **options: Any) -> "Report":
 
 
 def train(task: Any, *optimizers: Any, **options: Any) -> "Report":
-    """Train a network with each optimizer, from the same weights and batch order."""
+    """Train a network with each optimizer, from the same weights and batch order.
+
+    Without `output`, training begins when a result is first asked for.
+    """
     return _command("train", task=task, optimizers=optimizers, **options)
 
 

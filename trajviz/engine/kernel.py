@@ -84,12 +84,12 @@ def program(batch: Batch, watched: Mapping[str, str]) -> Program:
     known = {node: f"shared{column}" for column, node in enumerate(shared)}
     cell = f"runs[base + {{}} * {LANES} + lane]".format
     draw = f"noise[(step * {2 * DRAWS} + {{}}) * streams + stream + lane]".format
-    name = partial(_PRINTER.name, graph, known=known)
+    code = partial(_PRINTER.name, graph, known=known)
     body = [
-        *(f"{name(node)} = {cell(row)}" for row, node in enumerate(before)),
-        *(f"{name(node)} = {draw(row)}" for row, node in enumerate(samples) if node in needed),
+        *(f"{code(node)} = {cell(row)}" for row, node in enumerate(before)),
+        *(f"{code(node)} = {draw(row)}" for row, node in enumerate(samples) if node in needed),
         *_PRINTER.lines(graph, after, known),
-        *(f"{cell(row)} = {name(node)}" for row, node in enumerate(after) if node != before[row]),
+        *(f"{cell(row)} = {code(node)}" for row, node in enumerate(after) if node != before[row]),
     ]
     loads = [f"shared{i} = table[step * {len(shared)} + {i}]" for i in range(len(shared))]
     source = _LOOP.format(
@@ -102,7 +102,7 @@ def program(batch: Batch, watched: Mapping[str, str]) -> Program:
 
 
 def _vectorisable(graph: Graph, outputs: list[int], varying: set[int]) -> list[int]:
-    """The outputs again, with sin and cos as polynomials. A call to libm takes one run at a time."""
+    """The outputs again, with sin and cos as polynomials. libm takes one run at a time."""
     xp = Tracer(graph)
     operations = {op: partial(graph.apply, op) for op in OPERATIONS}
     operations |= {"sin": partial(_wave, xp, 1), "cos": partial(_wave, xp, 0)}

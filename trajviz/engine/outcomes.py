@@ -132,9 +132,14 @@ class Ends:
 
     @cached_property
     def score(self) -> Array:
-        """The mean over steps of log10 |f - f*|, floored; infinity for a failed run."""
+        """The mean over steps of log10 |f - f*|, floored; infinity for a failed run.
+
+        A run that does not stay at the minimum scores no better than its late steps. Otherwise a
+        rate that touches the floor and then blows up, as RMSprop's do, would win.
+        """
         mean = self.records["log_gaps"] / ((self.task.steps + 1) * np.log(10))
-        return np.where(self.failed, inf, mean)
+        late = np.log10(np.maximum(self.records["late_gap"], self.task.floor))
+        return np.select([self.failed, self.reached], [inf, mean], np.maximum(mean, late))
 
 
 def fold(task: Task, blocks: Iterable[Array], watched: Mapping[str, str] = WATCHED) -> Ends:

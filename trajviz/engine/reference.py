@@ -1,5 +1,6 @@
 """The NumPy engine: the rule is called directly on a batch of runs, in float64."""
 
+import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -10,6 +11,7 @@ from trajviz.engine.step import SampledProblem, Task, advance
 from trajviz.optimizers.specs import Optimizer
 from trajviz.tracing import NUMPY, Array
 
+_NOISE_STEPS = 128
 _BLOCK_POINTS = 8192  # Small enough that the arrays which judge a block stay in the CPU's cache.
 
 
@@ -54,7 +56,7 @@ def blocks(batch: Batch, problem: SampledProblem | None = None) -> Iterator[Arra
     rule = rule.replace(**rule.numbers | batch.per_run)
     schedule = task.schedule_for(batch.optimizer)
     length = min(max(1, _BLOCK_POINTS // batch.runs), task.steps)
-    draws = noise.draws(batch.seeds, length) if task.noise else None
+    draws = itertools.chain.from_iterable(noise.draws(batch.seeds, _NOISE_STEPS))
     streams = np.arange(batch.runs) % len(batch.seeds)
     problem = problem or SampledProblem(NUMPY, task)
     x = np.array(batch.starts, dtype=float)
@@ -64,10 +66,10 @@ def blocks(batch: Batch, problem: SampledProblem | None = None) -> Iterator[Arra
     for done in range(0, task.steps, length):
         steps = np.arange(done + 1, min(done + length, task.steps) + 1, dtype=float)
         block = np.empty((2, len(steps), batch.runs))
-        samples = next(draws)[..., streams] if draws else [()] * length
         with np.errstate(all="ignore"):
             for row, t in enumerate(steps):
-                problem.sample = samples[row]
+                if task.noise:
+                    problem.sample = next(draws).take(streams, axis=-1)
                 x, state = advance(problem, rule, schedule, x, state, t)
                 block[:, row] = x
         yield block

@@ -18,7 +18,7 @@ class Overlay(Record):
 
 
 class Tuned(Record):
-    """The values that tuning chose, as "lr=0.1" for each optimizer, so that a figure can be rebuilt."""
+    """What tuning chose, as "lr=0.1" for each optimizer, so that a figure can be rebuilt."""
 
     values: tuple[str, ...]
     digest: str

@@ -21,14 +21,19 @@ def dumps(experiment: Experiment) -> str:
 
 
 def from_table(table: Mapping[str, Any]) -> Experiment:
-    rest = {key.lower(): value for key, value in table.items()}
-    kind = COMMANDS[choose("command", str(rest.pop("command", "plot")), COMMANDS)]
-    return kind.from_table(rest)
+    rest = dict(table)
+    return COMMANDS[choose("command", str(_taken(rest, "command", "plot")), COMMANDS)].from_table(
+        rest
+    )
+
+
+def _taken(table: dict[str, Any], name: str, default: Any) -> Any:
+    return table.pop(next((key for key in table if key.lower() == name), name), default)
 
 
 def loads(text: str, origin: files.PathLike = "the experiment") -> Experiment:
-    table = {key.lower(): value for key, value in files.parse_toml(text, origin).items()}
-    version = table.pop("version", VERSION)
+    table = files.parse_toml(text, origin)
+    version = _taken(table, "version", VERSION)
     if version != VERSION:
         raise InputError(f"{origin} has format version {version!r}; this trajviz reads {VERSION}")
     try:

@@ -33,7 +33,7 @@ def option(default: Any, help: str, metavar: str | None = None, **cli: Any) -> A
 REQUIRED: Any = dataclasses.MISSING
 
 
-@dataclass_transform(kw_only_default=True, frozen_default=True, field_specifiers=(option,))
+@dataclass_transform(kw_only_default=True, frozen_default=True)
 class Record:
     """A frozen dataclass whose fields are converted to their annotated types and checked."""
 

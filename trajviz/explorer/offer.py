@@ -1,7 +1,7 @@
 """One surface of the page, with every optimizer tuned on it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -10,7 +10,7 @@ from trajviz.engine.constraints import Disc
 from trajviz.experiments.surface_file import SurfaceFile
 from trajviz.explorer import javascript
 from trajviz.figures.scene import fitted_view
-from trajviz.optimizers.specs import _portable
+from trajviz.optimizers.specs import portable
 from trajviz.reports.prepared import Prepared, point_text
 from trajviz.studies.runs import Runs, follow
 
@@ -33,9 +33,7 @@ class Offer:
         """The surface as a command line names it."""
         if isinstance(self.given, SurfaceFile):
             return self.given.formula
-        return (
-            _portable(self.given) if files.suffix_of(self.given) == "toml" else self.given.strip()
-        )
+        return portable(self.given) if files.suffix_of(self.given) == "toml" else self.given.strip()
 
     @property
     def title(self) -> str:
@@ -48,7 +46,7 @@ class Offer:
         return {
             "word": self.word,
             "title": self.title,
-            "formula": replace(surface, name=surface.formula).title,
+            "formula": surface.equation,
             "method": self._method(),
             "start": surface.start,
             "view": surface.view if framed else fitted_view(task, self.runs),

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -101,7 +102,7 @@ class Atlas:
     def draw(self, sheet: Sheet, titles: Sequence[str]) -> None:
         sheet.text(f"{sheet.heading(self.task.surface.title)}: where each start ends", heading=True)
         across = sheet.across(len(titles), 15)
-        margins = Margins(tick_room(self.region, 4) - 0.2, 0.8, 1.8, 2.4)
+        margins = Margins(tick_room(self.region, 4) - 0.2, 0.8, 1.8, 2.8)
         aspect = float(np.clip(self.region.height / self.region.width, 0.6, 1.1))
         if len(titles) == 1 and sheet.ems > 40:
             margins = margins._replace(left=0.2 * sheet.ems, right=0.2 * sheet.ems)
@@ -127,5 +128,5 @@ class Atlas:
         if len(found) > _NAMED:
             entries[found[_NAMED]] = f"{len(found) - _NAMED} more minima; hues repeat"
         entries |= {kind: str(kind) for kind in Elsewhere if kind in self.present}
-        edge = dict(edgecolor=self.style.theme.muted, linewidth=0.3)
+        edge: dict[str, Any] = dict(edgecolor=self.style.theme.muted, linewidth=0.3)
         return [Patch(facecolor=self.colours[b], **edge) for b in entries], list(entries.values())

@@ -1,6 +1,7 @@
 """A comparison as a figure: a heat map of success, and a data profile."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -38,7 +39,7 @@ def draw(sheet: Sheet, results: Results, ranks: Sequence[str]) -> None:
     ax.set_title(sheet.lettered("Success (%)"))
     draw_heat_map(ax, results, ranks, style)
     ax.set_yticks(range(len(rows)), map(lettering.literal, rows))
-    slanted = dict(rotation=38, ha="right", rotation_mode="anchor")
+    slanted: dict[str, Any] = dict(rotation=38, ha="right", rotation_mode="anchor")
     ax.set_xticks(range(len(columns) + 1), map(lettering.literal, [*columns, "rank"]), **slanted)
     (ax,) = (cell.axes(height if beside else 0.5 * cell.width, Margins(4.2, 1.2)) for cell in cells)
     ax.set_title(sheet.lettered("Data profile"))

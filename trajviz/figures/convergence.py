@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -23,6 +24,7 @@ class Convergence:
 
     task: Task
     runs: Sequence[Runs]
+    log_time: bool = False
 
     @cached_property
     def logarithmic(self) -> bool:
@@ -68,7 +70,12 @@ class Convergence:
         surface, (low, high) = self.task.surface, self.limits
         ax.spines[["top", "right"]].set_visible(False)
         ax.set_xlabel("step")
-        lettering.mark_linear(ax.xaxis, 0, self.steps, count, whole=True)
+        if self.log_time:
+            ax.set_xscale("function", functions=(np.arcsinh, np.sinh))
+            marks = [0, *(10**k for k in range(len(str(self.steps))))]
+            ax.set_xticks(marks, map(lettering.number, marks))
+        else:
+            lettering.mark_linear(ax.xaxis, 0, self.steps, count, whole=True)
         if self.logarithmic:
             ax.set_yscale("log")
             lettering.mark_log(ax.yaxis, low, high, count + 1)
@@ -76,9 +83,11 @@ class Convergence:
             lettering.mark_linear(ax.yaxis, low, high, count)
         label = "f − f*" if surface.known else "f − best f found"
         ax.set_ylabel(label if self.logarithmic else "f", style="italic")
-        ax.set(xlim=(-0.015 * self.steps, self.steps), ylim=(low, high))
+        ax.set(xlim=(-0.015 * (1 if self.log_time else self.steps), self.steps), ylim=(low, high))
         level = self.task.tolerance if self.logarithmic else surface.minimum
-        guide = dict(color=style.theme.muted, linewidth=0.5 * style.scale, dashes=(1.5, 3))
+        guide: dict[str, Any] = dict(
+            color=style.theme.muted, linewidth=0.5 * style.scale, dashes=(1.5, 3)
+        )
         ax.add_artist(Line2D(ax.get_xlim(), [level] * 2, zorder=1, **guide))
 
     @property
@@ -102,7 +111,9 @@ class Convergence:
         line.set_data(steps, middle[steps])
         ax.add_artist(line)
         if len(runs.trajectories) > 1:
-            band = dict(color=pen.colour, alpha=0.2 * pen.alpha, linewidth=0, rasterized=True)
+            band: dict[str, Any] = dict(
+                color=pen.colour, alpha=0.2 * pen.alpha, linewidth=0, rasterized=True
+            )
             ax.fill_between(steps, low[steps], high[steps], **band)
         elif runs.trajectories[0].failed:
             last = np.flatnonzero(np.isfinite(middle))[-1]

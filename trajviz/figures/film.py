@@ -9,7 +9,7 @@ from matplotlib.backends.backend_agg import RendererAgg
 from matplotlib.lines import Line2D
 from matplotlib.markers import MarkerStyle
 from matplotlib.path import Path
-from matplotlib.transforms import IdentityTransform
+from matplotlib.transforms import Affine2D, IdentityTransform
 
 from trajviz.figures import layouts, paths
 from trajviz.figures.scene import Scene
@@ -28,7 +28,7 @@ def timeline(steps: int, frames: int) -> Array:
 
 
 class _Brush:
-    """A line's look, ready for the renderer. Going around `Line2D.draw` is five times faster."""
+    """A line's look, ready for the renderer. It spares each frame the set-up in `Line2D.draw`."""
 
     def __init__(
         self, line: Line2D, renderer: RendererAgg, ax: Axes, dashes: tuple[float, ...] = ()
@@ -38,7 +38,7 @@ class _Brush:
         self.stroke.set_clip_rectangle(ax.bbox.frozen())
         self.stroke.set_linewidth(line.get_linewidth())
         self.stroke.set_foreground(line.get_color())
-        self.stroke.set_alpha(line.get_alpha())
+        self.stroke.set_alpha(line.get_alpha() or 1.0)
         self.stroke.set_snap(False)
         if dashes:
             self.stroke.set_dashes(0, [dash * line.get_linewidth() for dash in dashes])
@@ -47,7 +47,9 @@ class _Brush:
         self.fill = self.stroke.get_rgb()
         marker = MarkerStyle(line.get_marker())
         self.shape = marker.get_path()
-        self.sizing = marker.get_transform().scale(renderer.points_to_pixels(line.get_markersize()))
+        self.sizing = marker.get_transform() + Affine2D().scale(
+            renderer.points_to_pixels(line.get_markersize())
+        )
 
     def draw_line(self, pixels: Array) -> None:
         self.renderer.draw_path(self.stroke, Path(pixels), _PIXELS)
@@ -105,9 +107,9 @@ class Film:
             paths.draw_end(self.stage, scene.runs[i].trajectories[0], scene.pens[i])
             for i in self.order
         ]
-        corner = (*sheet.picture.transFigure.inverted().transform((ax.bbox.x1, ax.bbox.y1 + 4)), "")
+        x, y = sheet.picture.transFigure.inverted().transform((ax.bbox.x1, ax.bbox.y1 + 4))
         self.counter = sheet.picture.text(
-            *corner, ha="right", va="bottom", size=scene.style.venue.text
+            x, y, "", ha="right", va="bottom", size=scene.style.venue.text
         )
 
     def _brush(self, line: Line2D, ax: Axes, dashes: tuple[float, ...] = ()) -> _Brush:

@@ -98,7 +98,8 @@ def draw_end(stage: Stage, trajectory: Trajectory, pen: Pen) -> Line2D:
         step = 1e-3 * min(stage.view.width, stage.view.height) * direction
         tail, head = stage.place(np.array([points[-1] - step, points[-1]]))
         spans = np.ptp(stage.ax.viewLim.get_points(), axis=0)
-        dx, dy = np.nan_to_num((head - tail) / spans * (1, stage.ax.get_box_aspect() or 1))
+        aspect = 1 if stage.ax.name == "3d" else stage.ax.get_box_aspect() or 1
+        dx, dy = np.nan_to_num((head - tail) / spans * (1, aspect))
         arrow = [(1, 0), (-0.9, 0.75), (-0.45, 0), (-0.9, -0.75), (1, 0)]
         look["marker"] = MarkerStyle(arrow, transform=Affine2D().rotate(np.arctan2(dy, dx)))
         look["markersize"] = 7.5 * stage.style.scale

@@ -40,11 +40,11 @@ class Picture(Figure):
             options["metadata"] = ours | options.get("metadata", {})
         if kind == "png":
             options.setdefault("pil_kwargs", {"compress_level": 2})
+        buffer = io.BytesIO()
         with self.style.applied():
-            if not named:
-                return super().savefig(fname, format=kind, **options)
-            with files.replacing(fname) as draft:
-                return super().savefig(draft, format=kind, **options)
+            super().savefig(buffer if named else fname, format=kind, **options)
+        if named:
+            files.write(fname, buffer.getvalue())
 
     def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
         buffer = io.BytesIO()

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -36,7 +37,9 @@ def draw_decay(
         lines[-1].set_data(steps, values)
     for (name, shape), dashes in zip(bounds.items(), _GUIDE_DASHES, strict=False):
         covering = shape[steps - 1] * np.nanmax(shown / shape[steps - 1], initial=1e-300)
-        look = dict(color=style.theme.muted, linewidth=0.8 * style.scale, dashes=dashes)
+        look: dict[str, Any] = dict(
+            color=style.theme.muted, linewidth=0.8 * style.scale, dashes=dashes
+        )
         lines.append(Line2D(steps, covering, **look))
         raised = re.sub(r"T\^\((.*?)\)", r"$T^{\1}$", name).replace("ln T", "ln $T$")
         labels.append(f"upper bound's shape, {raised}")

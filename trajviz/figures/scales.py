@@ -7,6 +7,7 @@ from matplotlib.colors import Colormap, LinearSegmentedColormap
 
 from trajviz.figures.sheet import Margins, Sheet
 from trajviz.figures.style import Style
+from trajviz.tracing import Array
 
 
 def sequential(style: Style) -> Colormap:
@@ -15,7 +16,7 @@ def sequential(style: Style) -> Colormap:
 
 
 def add_bar(
-    sheet: Sheet, colours: Colormap, ticks: Sequence[float], labels: Sequence[str], title: str
+    sheet: Sheet, colours: Colormap, ticks: Array, labels: Sequence[str], title: str
 ) -> None:
     """A horizontal colour bar. `ticks` run from 0 to 1."""
     side = max(2.0, (sheet.ems - 24) / 2)

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from trajviz.engine.step import Task
-from trajviz.figures import lettering, paths
+from trajviz.figures import inset, lettering, paths
 from trajviz.figures.convergence import Convergence
 from trajviz.figures.pens import Pen
 from trajviz.figures.sheet import Margins, Sheet
@@ -68,6 +68,7 @@ class Scene:
     """The height of a contour panel over its width."""
     three_d: bool = False
     zoom: bool = False
+    log_time: bool = False
 
     @property
     def everyone(self) -> range:
@@ -83,7 +84,7 @@ class Scene:
 
     @cached_property
     def convergence(self) -> Convergence:
-        return Convergence(self.task, self.runs)
+        return Convergence(self.task, self.runs, self.log_time)
 
     @property
     def margins(self) -> Margins:
@@ -122,7 +123,9 @@ class Scene:
             paths.draw_fan(stage, runs.trajectories[1:], pen)
             paths.draw_path(stage, runs.trajectories[0], pen, runs.label)
         if self.zoom and stage.view == self.view:
-            self._draw_inset(stage, members)
+            close_up = inset.draw_inset(stage, self.task.surface, self.runs)
+            self.draw_landmarks(close_up)
+            self.draw_paths(close_up, members)
 
     def add_convergence(self, sheet: Sheet, height: float, title: str) -> Axes:
         """A new panel on the sheet, with the frame but no curves."""
@@ -145,44 +148,3 @@ class Scene:
             handles.append(self.pens[index].line(markevery=None))
             labels.append(f"{name}: {runs.outcome_text}")
         return handles, labels
-
-    @cached_property
-    def end_game(self) -> Rectangle:
-        """A small window on the place where most runs end, wide enough to show them arrive."""
-        ends = np.array([runs.points[-1] for runs in self.runs if not runs.trajectories[0].failed])
-        places = np.vstack([self.task.surface.minima, ends.reshape(-1, 2)])
-        distances = np.abs(places[:, None] - ends.reshape(-1, 2)).max(axis=2)
-        near = distances < 0.06 * self.view.size
-        centre = near.sum(axis=1).argmax()
-        width = max(2.6 * distances[centre][near[centre]].max(initial=0), self.view.size / 50)
-        return Rectangle.centred(places[centre], width, width)
-
-    def _draw_inset(self, stage: Stage, members: Collection[int]) -> None:
-        ax, view, window, theme = stage.ax, self.view, self.end_game, self.style.theme
-        side = 0.4 * np.minimum(1, [self.aspect, 1 / self.aspect])
-        corners = [(x, y) for y in (0.97 - side[1], 0.03) for x in (0.03, 0.97 - side[0])]
-        drawn = np.vstack([_filled_in(runs.points) for runs in self.runs] + 50 * [window.corners])
-        shares = (drawn - view.corners[0]) / (view.width, view.height)
-        crowding = [
-            ((shares > c - 0.04) & (shares < c + side + 0.04)).all(1).sum()
-            for c in np.array(corners)
-        ]
-        inset = ax.inset_axes((*corners[int(np.argmin(crowding))], *side), zorder=9)
-        close_up = draw_contours(
-            inset, Terrain.of(self.task.surface.function, window, 80), self.style
-        )
-        inset.set(xticks=[], yticks=[])
-        self.draw_landmarks(close_up)
-        self.draw_paths(close_up, members)
-        ax.indicate_inset_zoom(inset, edgecolor=theme.ink, linewidth=0.45 * self.style.scale)
-        backing = dict(facecolor=theme.paper, edgecolor="none", pad=0.8, alpha=0.85)
-        note = f"×{view.width * side[0] / window.width:.2g}"
-        inset.text(0.04, 0.96, note, transform=inset.transAxes, va="top", bbox=backing, zorder=10)
-
-
-def _filled_in(points: np.ndarray) -> np.ndarray:
-    """Points along a path's opening, where long jumps would otherwise count for nothing."""
-    opening = points[:60].clip(-1e100, 1e100)
-    along = np.linspace(0, len(opening) - 1, 10 * len(opening))
-    between = np.transpose([np.interp(along, range(len(opening)), axis) for axis in opening.T])
-    return np.vstack([between, points[60::5], *20 * [points[:1]]])

@@ -1,6 +1,7 @@
 """The final gap against one parameter, as curves, or against two, as heat maps."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -36,9 +37,9 @@ def draw(sheet: Sheet, task: Task, responses: Sequence[Response]) -> None:
     margins = Margins(4.9, 1.0, 1.8, 3.1)
     for index, cell in enumerate(sheet.grid(len(responses), sheet.across(len(responses), 17))):
         ax = cell.axes(min(0.8 * cell.inner_width(margins), 24 * style.em), margins)
-        draw_heat_map(ax, task, responses[index], style)
+        draw_heat_map(ax, task, responses, index, style)
         fit_title(ax, labels[index], cell.inner_width(margins), style)
-    low, high = _decades(task)
+    low, high = _decades(task, responses)
     marks = np.arange(high, low - 1, -np.ceil((high - low) / 6))
     names = [lettering.power_of_ten(10.0**mark) for mark in marks]
     add_bar(
@@ -52,12 +53,14 @@ def _label(response: Response) -> str:
     return optimizer.label if optimizer.tuned in response.axes else optimizer.rated_label
 
 
-def _decades(task: Task) -> tuple[float, float]:
-    """The exponents between which gaps are shown: the floor, and the height of the terrain."""
+def _decades(task: Task, responses: Sequence[Response]) -> tuple[float, float]:
+    """The exponents between which gaps are shown: the least one, and the height of the terrain."""
     with np.errstate(all="ignore"):
         gaps = task.surface.function.value(task.surface.view.cells(16)) - task.surface.minimum
     top = np.median(gaps[np.isfinite(gaps)]) if np.isfinite(gaps).any() else 1
-    return np.floor(np.log10(task.floor)), np.ceil(np.log10(max(top, task.tolerance))) + 1
+    high = np.ceil(np.log10(max(top, task.tolerance))) + 1
+    least = max(task.floor, min(response.gap.min() for response in responses))
+    return min(np.floor(np.log10(least)), high - 2), high
 
 
 def _places(response: Response, position: int) -> tuple[str, str, Array]:
@@ -72,7 +75,8 @@ def _mark(axis: Axis, name: str, scale: str, places: Array, count: int) -> None:
     marks = np.array(lettering.ticks(low, high, count, whole=scale != "linear"))
     values = from_axis(marks, scale)
     if scale != "linear" and (marks % 1).any():
-        values = np.array(lettering.ticks(*from_axis(np.array([low, high]), scale), count))
+        first, last = from_axis(np.array([low, high]), scale)
+        values = np.array(lettering.ticks(first, last, count))
         marks = to_axis(values, scale)
     decades = scale == "log" and not (marks % 1).any()
     axis.set_ticks(marks, map(lettering.power_of_ten if decades else lettering.number, values))
@@ -80,7 +84,7 @@ def _mark(axis: Axis, name: str, scale: str, places: Array, count: int) -> None:
 
 
 def draw_curves(ax: Axes, task: Task, responses: Sequence[Response], style: Style) -> list[Line2D]:
-    low, high = _decades(task)
+    _, high = _decades(task, responses)
     lines, bars = [], 0
     every = np.concatenate([_places(response, 0)[2] for response in responses])
     for response, pen in zip(
@@ -120,7 +124,7 @@ def _edges(places: Array) -> Array:
     return np.concatenate([places[:1], (places[1:] + places[:-1]) / 2, places[-1:]])
 
 
-def _hatching(style: Style) -> dict:
+def _hatching(style: Style) -> dict[str, Any]:
     theme = style.theme
     return dict(
         facecolor=theme.paper,
@@ -131,12 +135,18 @@ def _hatching(style: Style) -> dict:
     )
 
 
-def draw_heat_map(ax: Axes, task: Task, response: Response, style: Style) -> None:
+def draw_heat_map(
+    ax: Axes, task: Task, responses: Sequence[Response], index: int, style: Style
+) -> None:
+    """One optimizer's map, on the colour scale of them all."""
+    response = responses[index]
     across, up = _places(response, 0), _places(response, 1)
     gap = np.ma.masked_invalid(np.log10(np.maximum(response.gap.T, task.floor)))
-    low, high = _decades(task)
+    low, high = _decades(task, responses)
     ax.add_artist(Rectangle((0, 0), 1, 1, transform=ax.transAxes, zorder=0, **_hatching(style)))
-    shading = dict(cmap=sequential(style).reversed(), vmin=low, vmax=high, rasterized=True)
+    shading: dict[str, Any] = dict(
+        cmap=sequential(style).reversed(), vmin=low, vmax=high, rasterized=True
+    )
     ax.pcolormesh(_edges(across[2]), _edges(up[2]), gap, **shading)
-    _mark(ax.xaxis, *across, 4)
+    _mark(ax.xaxis, *across, 6)
     _mark(ax.yaxis, *up, 4)

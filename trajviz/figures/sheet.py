@@ -107,7 +107,8 @@ class Sheet:
         """A paragraph: a heading, or else a small muted note."""
         style = self.style
         size = style.venue.text * 1.1 if heading else style.venue.small
-        lines = lettering.wrapped(text, size, self.width - (indent + 0.5) * style.em)
+        room = (self.width - (indent + 0.5) * style.em) * (0.85 if "weight" in font else 1)
+        lines = lettering.wrapped(text, size, room)
         self.top += 0.3 * style.em
         font = {"color": style.theme.ink if heading else style.theme.muted} | font
         artist = self.picture.text(

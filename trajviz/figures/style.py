@@ -8,6 +8,15 @@ import matplotlib as mpl
 
 from trajviz.experiments import Look
 
+_DRAWING = tuple(
+    f"{group}."
+    for groups in (
+        "lines patch hatch font text mathtext axes xtick ytick grid",
+        "legend figure image contour path savefig pdf svg axes3d",
+    )
+    for group in groups.split()
+)
+
 
 class Venue(NamedTuple):
     column: float
@@ -96,14 +105,10 @@ class Style:
             "mathtext.fontset": "stix" if "serif" in venue.fonts else "dejavusans",
             "font.size": venue.small,
             "text.color": theme.ink,
-            "text.usetex": False,
             "text.hinting": "no_hinting",
-            "figure.autolayout": False,
-            "figure.constrained_layout.use": False,
             "axes.facecolor": theme.paper,
             "axes.edgecolor": theme.muted,
             "axes.linewidth": hairline,
-            "axes.grid": False,
             "axes.labelcolor": theme.ink,
             "axes.labelsize": venue.text,
             "axes.labelpad": 1.5,
@@ -113,9 +118,7 @@ class Style:
             "axes.titley": 1.0,
             "legend.fontsize": venue.small,
             "legend.frameon": False,
-            "savefig.bbox": None,
             "savefig.dpi": self.dpi,
-            "savefig.facecolor": "auto",
             "pdf.fonttype": 42,
             "svg.fonttype": "none",
             "svg.hashsalt": "trajviz",
@@ -130,4 +133,10 @@ class Style:
                 f"{axis}.major.size": 2.2 * self.scale,
                 f"{axis}.major.pad": 1.8 * self.scale,
             }
-        return mpl.rc_context(settings)
+        # The caller's own settings must not leak in, or a recipe would not give the same bytes.
+        defaults = {
+            key: value
+            for key, value in mpl.rcParamsDefault.items()
+            if key.startswith(_DRAWING) and mpl.rcParams[key] != value
+        }
+        return mpl.rc_context(defaults | settings)

@@ -18,7 +18,7 @@ from trajviz.surfaces import Function, Rectangle
 from trajviz.tracing import Array
 
 LEVELS = 16
-_MOST_VECTOR_VERTICES = 9000  # More would take a PDF past 300 kB, so such lines become pixels.
+_MOST_VERTICES = 40  # Per row of the grid. More lines would be clutter, and swell a PDF.
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Terrain:
             values = function.value(view.grid(count))
         if not np.isfinite(values).any():
             raise InputError(f"{function.formula[:60]} has no finite value in the view")
-        return cls(view, np.where(np.isfinite(values), values.clip(-1e300, 1e300), np.nan))
+        return cls(view, np.where(np.isfinite(values), values.clip(-1e200, 1e200), np.nan))
 
     @cached_property
     def base(self) -> float:
@@ -51,6 +51,16 @@ class Terrain:
         offset = np.clip(np.quantile(rises, 0.01), 1e-9 * top, top)
         return np.geomspace(offset, top + offset, LEVELS + 2)[1:-1] - offset
 
+    @cached_property
+    def rings(self) -> list[Array]:
+        """The contour lines; on a busy surface, those of every few levels only."""
+        rises = np.ma.masked_invalid(self.heights - self.base)
+        tracer = contour_generator(*self.view.grid(len(rises)), rises, line_type="Separate")
+        by_level = [tracer.lines(level) for level in self.levels]
+        vertices = sum(len(ring) for rings in by_level for ring in rings)
+        stride = vertices // (_MOST_VERTICES * len(rises)) + 1
+        return [ring for rings in by_level[(stride - 1) // 2 :: stride] for ring in rings]
+
 
 @dataclass(frozen=True)
 class Stage:
@@ -66,7 +76,7 @@ def _shades(style: Style) -> LinearSegmentedColormap:
     return LinearSegmentedColormap.from_list("terrain", [style.theme.valley, style.theme.peak])
 
 
-def draw_contours(ax: Axes, terrain: Terrain, style: Style, *, filled: bool = True) -> Stage:
+def draw_contours(ax: Axes, terrain: Terrain, style: Style) -> Stage:
     view, levels, theme = terrain.view, terrain.levels, style.theme
     grid = (*view.grid(len(terrain.heights)), terrain.heights - terrain.base)
     if np.isnan(terrain.heights).any():
@@ -76,13 +86,11 @@ def draw_contours(ax: Axes, terrain: Terrain, style: Style, *, filled: bool = Tr
         )
         hatching.set(edgecolor=theme.contour, linewidth=0, hatch_linewidth=0.3)
     if len(levels):
-        if filled:
-            norm = BoundaryNorm(levels, 256, extend="both")
-            fill = ax.contourf(*grid, levels, cmap=_shades(style), norm=norm, extend="both")
-            fill.set(rasterized=True, zorder=0.5)
-        lines = ax.contour(*grid, levels, colors=theme.contour, linewidths=0.35 * style.scale)
-        vertices = sum(len(path.vertices) for path in lines.get_paths())
-        lines.set(zorder=1, rasterized=vertices > _MOST_VECTOR_VERTICES)
+        norm = BoundaryNorm(levels, 256, extend="both")
+        fill = ax.contourf(*grid, levels, cmap=_shades(style), norm=norm, extend="both")
+        fill.set(rasterized=True, zorder=0.5)
+        look: dict[str, Any] = dict(colors=theme.contour, linewidths=0.35 * style.scale, zorder=1)
+        ax.add_artist(LineCollection(terrain.rings, **look))
     ax.set(xlim=view[:2], ylim=view[2:])
     return Stage(ax, view, style)
 
@@ -129,12 +137,14 @@ def draw_relief(ax: Any, function: Function, view: Rectangle, style: Style) -> S
     colours = shades(0.1 + 0.8 * share)
     colours[..., :3] *= 0.86 + 0.14 * light[..., None]
     x, y = view.grid(len(z))
-    skin = dict(rstride=1, cstride=1, shade=False, linewidth=0.3, rasterized=True, zorder=1)
+    skin = dict(
+        rstride=1, cstride=1, shade=False, linewidth=0, antialiased=False, rasterized=True, zorder=1
+    )
     ax.plot_surface(x, y, z, facecolors=colours, **skin)
     ax.set(xlim=view[:2], ylim=view[2:], zlim=(low, high), xlabel="x", ylabel="y")
     ax.set_zlabel("f (log scale)" if logarithmic else "f")
     ax.view_init(elev=42, azim=-62)
-    ax.set_box_aspect((1, 1, 0.55), zoom=0.98)
+    ax.set_box_aspect((1, 1, 0.55), zoom=1.04)
     ax.computed_zorder = False
     for axis, limits in ((ax.xaxis, view[:2]), (ax.yaxis, view[2:]), (ax.zaxis, (low, high))):
         lettering.mark_linear(axis, *limits, 4)
@@ -156,9 +166,8 @@ def draw_relief(ax: Any, function: Function, view: Rectangle, style: Style) -> S
             lifted = np.where(inside, height(function.value(points.T)), np.nan)
         return np.transpose(proj_transform(*points.T, lifted, projection)[:2])
 
-    if len(terrain.levels):
-        tracer = contour_generator(x, y, np.ma.masked_invalid(rises), line_type="Separate")
-        rings = [place(ring) for level in terrain.levels for ring in tracer.lines(level)]
-        look = dict(colors=theme.muted, linewidths=0.25 * style.scale, alpha=0.55, zorder=1.5)
-        ax.add_artist(_FlatLines(rings, rasterized=True, **look))
+    look: dict[str, Any] = dict(
+        colors=theme.muted, linewidths=0.25 * style.scale, alpha=0.55, zorder=1.5
+    )
+    ax.add_artist(_FlatLines([place(ring) for ring in terrain.rings], **look))
     return Stage(ax, view, style, place)

@@ -22,7 +22,7 @@ _ENCODERS = {
     # H.264 needs even sides, and its bytes depend on the number of threads.
     "mp4": f"-vf crop=trunc(iw/2)*2:trunc(ih/2)*2,{_HELD} -c:v libx264 -preset veryfast -crf 18 "
     "-pix_fmt yuv420p -threads 2 -movflags +faststart",
-    "webp": f"-vf {_HELD} -c:v libwebp_anim -lossless 1 -compression_level 0 -quality 20 -loop 0",
+    "webp": f"-vf {_HELD} -c:v libwebp_anim -lossless 1 -compression_level 2 -quality 30 -loop 0",
 }
 _EXACT_COLOURS = 96
 
@@ -52,11 +52,14 @@ def write(path: files.PathLike, frames: Iterable[Array], samples: list[Array], f
             word.format(palette=colours) for word in _ENCODERS[files.suffix_of(path)].split()
         ]
         command = [imageio_ffmpeg.get_ffmpeg_exe(), *source.split(), *encoder, "-bitexact", draft]
-        with log.open("wb") as errors, suppress(BrokenPipeError):
-            with subprocess.Popen(
+        with (
+            log.open("wb") as errors,
+            suppress(BrokenPipeError),
+            subprocess.Popen(
                 command, stdin=subprocess.PIPE, stderr=errors, pipesize=2**20
-            ) as ffmpeg:
-                assert ffmpeg.stdin
-                ffmpeg.stdin.writelines(frame.data for frame in frames)
+            ) as ffmpeg,
+        ):
+            assert ffmpeg.stdin
+            ffmpeg.stdin.writelines(frame.data for frame in frames)
         if ffmpeg.wait():
             raise OSError(f"ffmpeg failed: {log.read_text(errors='replace')[-300:]}")

@@ -46,13 +46,14 @@ class DMAdam(_DualMomentum):
 
 
 class DMAdamReleased(DMAdam, title="DMAdam (released)", name="dmadam-released"):
-    """DMAdam as its authors' code has it (GitHub Wenhan-Jiang/DMAdam).
+    """DMAdam as its authors' code has it (GitHub Wenhan-Jiang/DMAdam, commit 8530cf3).
 
         m <- m / sqrt(t+1) + lr*g
         v <- beta2*v + (1-beta2)*g^2 + eps
         x <- x - eta*m / (sqrt(v / (1 - beta2^(t+1))) + eps)
 
     It corrects the bias of v, which the paper does not: its first step is about 22 times shorter.
+    Their commit 7913142 differs again: it multiplies lr*g by sqrt(t/(t+1)).
     """
 
     def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Problem) -> Step:

@@ -157,7 +157,7 @@ def _expand(spec: Any) -> list[Optimizer]:
     check_text("optimizer", spec)
     if match := _FILE.fullmatch(spec):
         kind = loading.from_file(match["file"], match["name"] or "")
-        source = f"{_portable(match['file'])}:{match['name'] or kind.__name__}"
+        source = f"{portable(match['file'])}:{match['name'] or kind.__name__}"
         return [_configured(source, kind, parse_settings(match["settings"] or ""))]
     name, _, text = spec.partition(":")
     if "=" in name:
@@ -241,7 +241,7 @@ def _source_of(kind: type) -> str:
     return f"{kind.__module__}.{kind.__name__}"
 
 
-def _portable(path: str) -> str:
+def portable(path: str) -> str:
     """The path as saved files may hold it: one that leaves the folder could name its owner."""
     pure = PurePath(path)
     return pure.name if pure.anchor or ".." in pure.parts or path[0] == "~" else pure.as_posix()

@@ -2,6 +2,7 @@
 
 import base64
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 from trajviz import files
@@ -22,7 +23,7 @@ class Animation(Staged):
             note += " Arrows show directions: thin, downhill; coloured, the next step."
         with self.style.applied():
             convergence = experiment.convergence is not False
-            scene = self.scene(self.style, 0.76)
+            scene = replace(self.scene(self.style, 0.76), log_time=True)
             return Film(
                 self.sheet(), scene, note, convergence=convergence, arrows=experiment.arrows
             )

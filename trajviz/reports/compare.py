@@ -98,7 +98,7 @@ class Comparison(Report):
         return Table([*headers, "diverged", "rank"], rows, note=note)
 
     def _rows(self, results: Sequence[Result]) -> list[list[str]]:
-        """Bold marks the best success and final gap, and the least cost among the most successful."""
+        """Bold marks the best success and gap, and the least cost among the most successful."""
         leader = max(results, key=lambda result: result.success)
         contenders = [r for r in results if r.success and r.interval[1] >= leader.interval[0]]
         lowest = min(max(result.median_gap, result.task.floor) for result in results)
@@ -111,7 +111,7 @@ class Comparison(Report):
             best = any(result is c for c in contenders) and getattr(result, name) == least
             return cell(short(getattr(result, name), ".0f"), best)
 
-        rows = []
+        rows: list[list[str]] = []
         for result in results:
             optimizer, floor = result.optimizer, result.task.floor
             extra = {k: v for k, v in optimizer.settings.items() if k in self._varied}
@@ -183,7 +183,7 @@ class Comparison(Report):
 
 
 def _other_parameters(experiment: Compare, optimizers: Sequence[Optimizer]) -> list[dict[str, Any]]:
-    """For each optimizer, the values to try of the varied parameters that it has and was not given."""
+    """For each optimizer, values to try of the varied parameters that it has and was not given."""
     variations = [Variation.parse(text, [o.rule for o in optimizers]) for text in experiment.vary]
     if variations and experiment.tune == "off":
         raise InputError("vary names what to tune, so it cannot go with tune off")

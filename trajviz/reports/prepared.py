@@ -95,7 +95,7 @@ class Prepared:
             self.experiment.tune,
             False in kinds and f"{tuning.RATES} rates each",
             True in kinds and f"{tuning.FOREIGN_RATES} rates per torch class",
-            self.task.noise and f"on {tuning.SEEDS} other seeds",
+            bool(self.task.noise) and f"on {tuning.SEEDS} other seeds",
         ]
         return tuning_text(self.optimizers, self.tuned, ", ".join(filter(None, parts)))
 

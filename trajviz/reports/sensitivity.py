@@ -144,7 +144,7 @@ class SensitivityMap(Mapped):
         if len(self.variations) == 1:
             sensitivity.draw_curves(ax, self.task, self.responses, self.style)
         else:
-            sensitivity.draw_heat_map(ax, self.task, self.responses[index], self.style)
+            sensitivity.draw_heat_map(ax, self.task, self.responses, index, self.style)
         return ax
 
 

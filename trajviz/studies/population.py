@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from trajviz.engine import noise
-from trajviz.engine.outcomes import WATCHED, Ends
+from trajviz.engine.outcomes import SCORED, Ends
 from trajviz.engine.reference import Batch
 from trajviz.engine.step import SampledProblem, Task
 from trajviz.engine.sweep import sweep
@@ -24,7 +24,10 @@ FAILURE_DECADES = 3
 MAX_WORK = 10**12
 """Runs times steps in one experiment: roughly a quarter of an hour on two cores."""
 
-_WATCHED = {name: WATCHED[name] for name in ("diverged_at", "undefined_at")} | {"log_gaps": "add"}
+_WATCHED = {
+    name: SCORED[name]
+    for name in ("diverged_at", "undefined_at", "missed_at", "late_gap", "log_gaps")
+}
 
 
 def check_work(runs: int, steps: int) -> None:
@@ -71,7 +74,7 @@ def tune(
     budget: int = RATES,
     others: Mapping[str, Sequence[float]] | None = None,
 ) -> dict[str, float]:
-    """The best of `budget` settings: every combination of `others`, each at an equal share of rates."""
+    """The best of `budget` settings: each combination of `others` gets an equal share of rates."""
     starts = random_starts(task, STARTS, seed, for_tuning=True)
     first_gap = np.abs(task.surface.function.value(starts) - task.surface.minimum)
     penalty = np.log10(np.maximum(first_gap, task.tolerance)) + FAILURE_DECADES
@@ -88,7 +91,7 @@ def tune(
                 task, optimizer.setting(**fixed), np.tile(starts, len(rates)), varied, seeds
             )
             scores = sweep(batch, _score, _WATCHED)["score"].reshape(len(rates), STARTS)
-            return {"score": np.minimum(scores, penalty).mean(axis=1)}
+            return {"score": np.where(np.isfinite(scores), scores, penalty).mean(axis=1)}
 
         if optimizer.needs_tuning:
             table = tuning.search(task, optimizer, starts, share, evaluate)

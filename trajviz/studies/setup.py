@@ -21,7 +21,7 @@ from trajviz.optimizers import specs
 from trajviz.optimizers.specs import Optimizer
 from trajviz.studies import survey
 from trajviz.surfaces import Function, Point, Rectangle, Surface, catalogue
-from trajviz.tracing import NUMPY
+from trajviz.tracing import NUMPY, Array
 
 
 def portable(surface: str | SurfaceFile) -> str | SurfaceFile:
@@ -50,7 +50,7 @@ def load_surface(given: str | SurfaceFile, keep: Iterable[Point] = ()) -> Surfac
         domain=domain,
         view=view,
         start=described.start or survey.find_start(function, view, minima),
-        minima=tuple(map(tuple, minima.tolist())),
+        minima=_points(minima),
         minimum=minimum,
         known=bool(described.minima),
         about=described.about,
@@ -74,6 +74,8 @@ def make_task(
         surface = _constrained(surface, constraint)
     if start:
         surface = _started(surface, start, constraint)
+    if region and not constraint:
+        surface = _extended(surface, region.corners)
     if view:
         surface = replace(surface, view=region or surface.domain)
     return Task(
@@ -120,13 +122,17 @@ def _describe(given: str | SurfaceFile) -> SurfaceFile:
     return SurfaceFile(formula=surface)
 
 
+def _points(array: Array) -> tuple[Point, ...]:
+    return tuple((x, y) for x, y in array.tolist())
+
+
 def _widened(region: Rectangle, points: list[Point]) -> Rectangle:
     """The region, grown if need be to hold the points with a margin."""
     held = region.including(points)
     return region if held == region else held.scaled(1.1)
 
 
-def _best_found(function: Function, region: Constraint) -> tuple[Any, float]:
+def _best_found(function: Function, region: Constraint) -> tuple[Array, float]:
     minima, minimum = survey.lowest(function, region)
     if not len(minima):
         raise InputError(f"{function.formula[:60]} has no finite value in {region}")
@@ -155,7 +161,7 @@ def _constrained(surface: Surface, constraint: Constraint) -> Surface:
     minima, minimum = _best_found(function, constraint)
     stated = [point for point in surface.minima if _feasible(point, constraint)]
     if not (surface.known and stated and minimum >= surface.minimum - _tolerance(surface)):
-        stated = [(x, y) for x, y in minima.tolist()]
+        stated = list(_points(minima))
         surface = replace(surface, minimum=minimum, known=False)
     inner = bounds.scaled(0.9)
     start = surface.start
@@ -186,8 +192,20 @@ def _started(surface: Surface, start: Point, constraint: Constraint | None) -> S
         raise InputError(
             f"{surface.name[:60]} has no finite value at the start ({start[0]:g}, {start[1]:g})"
         )
-    domain = _widened(surface.domain, [start])
-    return replace(surface, start=start, domain=domain, view=_widened(surface.view, [start]))
+    surface = replace(surface, start=start, view=_widened(surface.view, [start]))
+    if constraint:
+        return replace(surface, domain=_widened(surface.domain, [start]))
+    return _extended(surface, [start])
+
+
+def _extended(surface: Surface, points: list[Point]) -> Surface:
+    """The surface on a domain that holds the points. Some benchmarks go lower outside their own."""
+    domain = _widened(surface.domain, points)
+    if domain != surface.domain:
+        minima, minimum = _best_found(surface.function, Box(domain))
+        if minimum < surface.minimum - _tolerance(surface):
+            surface = replace(surface, minima=_points(minima), minimum=minimum, known=False)
+    return replace(surface, domain=domain)
 
 
 def _tolerance(surface: Surface) -> float:

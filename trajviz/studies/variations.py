@@ -48,7 +48,7 @@ class Variation:
         return parameter
 
     def values(self, rule: Rule, count: int, usual: tuple[float, float] | None = None) -> Array:
-        """About `count` values, on the scale that suits the parameter. `usual` is a rate's range."""
+        """About `count` values, on a scale that suits the parameter. `usual` is a rate's range."""
         parameter = self.parameter(rule)
         assert parameter and isinstance(parameter.allowed, Interval)
         allowed = parameter.allowed

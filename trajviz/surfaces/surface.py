@@ -93,9 +93,11 @@ class Surface:
 
     @property
     def title(self) -> str:
-        """Its name in a figure. A bare formula gets raised exponents and real minus signs."""
-        if self.name != self.formula:
-            return self.name
+        return self.equation if self.name == self.formula else self.name
+
+    @property
+    def equation(self) -> str:
+        """The formula with raised exponents and real minus signs."""
         raised = re.sub(r"\^(\d+)(?![\d.e])", lambda m: m[1].translate(SUPERSCRIPTS), self.formula)
         return "f = " + raised.replace("-", "−").replace("*", "·")
 

@@ -8,6 +8,8 @@ import numpy as np
 
 from trajviz.tracing.namespace import OPERATIONS, Array, Namespace
 
+_TRUTHS = {"lt", "le", "eq", "ne", "and", "or", "not"}
+
 
 class Node(NamedTuple):
     op: str
@@ -48,6 +50,8 @@ class Graph:
             with np.errstate(all="ignore"):
                 return OPERATIONS[op](*map(np.float64, operands))
         lanes = [self.lift(operand).lanes for operand in operands]
+        if op == "add" and all(self.nodes[lane[0]].op in _TRUTHS for lane in lanes):
+            raise TypeError("NumPy adds two conditions as `or`; use | or xp.where")
         width = max(map(len, lanes))
         columns = zip(*(lane * (width // len(lane)) for lane in lanes), strict=True)
         return Traced(self, tuple(self.add(Node(op, args)) for args in columns))

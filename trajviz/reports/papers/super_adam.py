@@ -83,7 +83,8 @@ class SuperAdamPaper(Dossier):
             "bound's slope",
         ]
         note = (
-            f"The mean gradient mapping after {steps:,} steps on {SURFACE}, where L = {SMOOTHNESS:g}. "
+            f"The mean gradient mapping after {steps:,} steps on {SURFACE}, "
+            f"where L = {SMOOTHNESS:g}. "
             "The theorems give upper bounds, up to logarithms: a steeper slope agrees with them."
         )
         return Table(headers, rows, note=note)

@@ -1,0 +1,56 @@
+import tracemalloc
+
+import imageio_ffmpeg
+import numpy as np
+import pytest
+from PIL import Image, ImageSequence
+
+import trajviz
+from trajviz.figures.film import timeline
+
+
+@pytest.fixture(scope="module")
+def animation():
+    return trajviz.animate("beale", "adam:lr=0.1", "sgd:lr=1", frames=20, arrows=True)
+
+
+def test_time_opens_slowly_and_ends_on_the_last_step():
+    times = timeline(500, 100)
+    assert (times[0], times[-1]) == (0, 500) and times[30] < 10 and (np.diff(times) > 0).all()
+
+
+@pytest.mark.parametrize("kind", ["gif", "webp"])
+def test_frames_move_over_a_steady_background_and_the_last_is_held(animation, kind, tmp_path):
+    animation.save(tmp_path / f"a.{kind}")
+    frames, durations = [], []
+    for frame in ImageSequence.Iterator(Image.open(tmp_path / f"a.{kind}")):
+        frames.append(np.asarray(frame.convert("RGB")).astype(int))
+        durations.append(frame.info["duration"])
+    assert frames[0].shape[1] >= 720
+    assert sum(durations) == pytest.approx(20 * 40 + 1500, abs=60) and durations[-1] >= 1400
+    assert 0.001 < (np.ptp(frames, axis=0) > 0).mean() < 0.06
+    with animation.style.applied():
+        true = animation.film().frame(500)[..., :3]
+    assert np.abs(frames[-1] - true).mean() < 0.5
+
+
+def test_an_mp4_plays_at_any_width_and_repeats_its_bytes(tmp_path):
+    odd = trajviz.animate("himmelblau", "adam:lr=0.1", frames=10, dpi=101, width=3, three_d=True)
+    odd.save(tmp_path / "a.mp4")
+    odd.save(tmp_path / "b.mp4")
+    assert imageio_ffmpeg.count_frames_and_secs(tmp_path / "a.mp4")[0] == pytest.approx(
+        10 + 37.5, abs=1
+    )
+    assert (tmp_path / "a.mp4").read_bytes() == (tmp_path / "b.mp4").read_bytes()
+
+
+def test_memory_does_not_grow_with_frames(tmp_path):
+    def peak(frames):
+        made = trajviz.animate("booth", "adam:lr=0.1", frames=frames, dpi=60)
+        tracemalloc.start()
+        made.save(tmp_path / "a.mp4")
+        highest = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return highest
+
+    assert peak(10) > peak(100) / 1.3
