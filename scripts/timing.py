@@ -1,6 +1,7 @@
 """What the benchmarks share: whole processes, timed in turn."""
 
 import os
+import resource
 import statistics
 import subprocess
 import sys
@@ -18,19 +19,13 @@ class Timing(NamedTuple):
 
 
 def timed(command, folder, **environment):
-    """The wall time and peak memory of one process."""
-    began = time.perf_counter()
-    process = subprocess.Popen(
-        command,
-        cwd=folder,
-        env=os.environ | environment,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-    )
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise RuntimeError(f"{command} failed")
-    return Timing(time.perf_counter() - began, usage.ru_maxrss / 1024)
+    """The wall time and peak memory of one process.
+
+    It is started from a small go-between, since a child's peak counts its parent's memory too.
+    """
+    launch = [sys.executable, __file__, *command]
+    printed = subprocess.check_output(launch, cwd=folder, env=os.environ | environment)
+    return Timing(*map(float, printed.split()))
 
 
 def medians(jobs, rounds):
@@ -40,3 +35,11 @@ def medians(jobs, rounds):
         name: Timing(*map(statistics.median, zip(*timings, strict=True)))
         for name, timings in zip(jobs, zip(*results, strict=True), strict=True)
     }
+
+
+if __name__ == "__main__":
+    began = time.perf_counter()
+    subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    print(
+        time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024
+    )

@@ -82,11 +82,8 @@ def _parameter(name: str, field: dataclasses.Field[Any]) -> click.Parameter:
     if bool in alternatives(field.type):
         both = flag if field.default is False else f"{flag}/--no-{flag[2:]}"
         return click.Option([both, name], is_flag=True, help=meta["help"])
-    default = (
-        ""
-        if field.default in (None, (), "")
-        else f"  [default: {field.default[0] if repeated else field.default}]"
-    )
+    usual = ", ".join(field.default) if isinstance(field.default, tuple) else field.default
+    default = "" if usual in (None, "") else f"  [default: {usual}]"
     return click.Option(
         [flag, name],
         multiple=repeated,

@@ -70,7 +70,7 @@ def program(batch: Batch, watched: Mapping[str, str]) -> Program:
     seen = observe(Tracer(graph), batch.task, x, previous, step.t - 1, watched)
     for name, how in watched.items():
         record = graph.input(name)
-        rows[name] = Carried(graph.lift(FOLDS[how]), record, graph.apply(how, record, seen[name]))
+        rows[name] = Carried(graph.lift(FOLDS[how]), record, _folded(how, record, seen[name]))
 
     before = [lane for row in rows.values() for lane in row.before.lanes]
     samples = [lane for point in step.sample for lane in point.lanes]
@@ -99,6 +99,15 @@ def program(batch: Batch, watched: Mapping[str, str]) -> Program:
         body=("\n" + 16 * " ").join(body),
     )
     return Program(source, step, rows, shared)
+
+
+def _folded(how: str, record: Traced, seen: Array) -> Array:
+    """One instruction each: only a failed run sees NaN, and its other records are never read."""
+    if how == "add":
+        return record + seen
+    return record.graph.apply(
+        "where", seen < record if how == "minimum" else seen > record, seen, record
+    )
 
 
 def _vectorisable(graph: Graph, outputs: list[int], varying: set[int]) -> list[int]:

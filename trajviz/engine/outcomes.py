@@ -23,14 +23,16 @@ HOLD = 0.02
 FOLDS = {"minimum": inf, "maximum": -inf, "add": 0.0}
 """The ways to fold an observation over the steps, each with its neutral value."""
 
-WATCHED = {
+DECISIVE = {
     "diverged_at": "minimum",
     "undefined_at": "minimum",
-    "left_at": "minimum",
     "missed_at": "maximum",
     "late_gap": "maximum",
     "late_travel": "add",
 }
+"""The records that decide an outcome, and how each is folded."""
+WATCHED = DECISIVE | {"left_at": "minimum"}
+"""What is reported of a single run."""
 SCORED = WATCHED | {"log_gaps": "add", "length": "add", "strayed_at": "minimum"}
 """What tuning needs besides."""
 RESTING = {"moved_at": "maximum"}

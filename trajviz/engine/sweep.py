@@ -7,7 +7,7 @@ from threading import Event
 
 import numpy as np
 
-from trajviz.engine.outcomes import WATCHED, Ends, fold
+from trajviz.engine.outcomes import DECISIVE, Ends, fold
 from trajviz.engine.reference import Batch, blocks
 from trajviz.progress import tracked
 from trajviz.tracing import Array
@@ -23,7 +23,7 @@ Summary = Callable[[Ends], Mapping[str, Array]]
 def sweep(
     batch: Batch,
     summary: Summary,
-    watched: Mapping[str, str] = WATCHED,
+    watched: Mapping[str, str] = DECISIVE,
     compiled: bool | None = None,
 ) -> dict[str, Array]:
     """The arrays that `summary` makes of the runs' ends, with runs along the last axis."""

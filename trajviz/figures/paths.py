@@ -41,7 +41,7 @@ def thinned(series: Array) -> Array:
     extremes = [
         np.take_along_axis(rows, pick(series[rows], axis=1), 1) for pick in (np.argmin, np.argmax)
     ]
-    kept = [
+    kept: list[Array] = [
         np.arange(opening),
         *map(np.ravel, extremes),
         MILESTONES[count > MILESTONES],

@@ -15,7 +15,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.legend import Legend
 from matplotlib.text import Text
-from matplotlib.transforms import Affine2D, Bbox, ScaledTranslation
+from matplotlib.transforms import Affine2D, Bbox, BboxTransformTo, ScaledTranslation
 
 from trajviz.figures import lettering
 from trajviz.figures.picture import Picture
@@ -53,7 +53,7 @@ class Sheet:
         self._from_top = (
             Affine2D().scale(1, -1)
             + picture.dpi_scale_trans
-            + ScaledTranslation(0, 1, picture.transFigure)
+            + ScaledTranslation(0, 1, BboxTransformTo(picture.bbox))
         )
 
     @property
@@ -110,10 +110,14 @@ class Sheet:
         room = (self.width - (indent + 0.5) * style.em) * (0.85 if "weight" in font else 1)
         lines = lettering.wrapped(text, size, room)
         self.top += 0.3 * style.em
-        font = {"color": style.theme.ink if heading else style.theme.muted} | font
+        colour = style.theme.ink if heading else style.theme.muted
+        font = {"color": colour, "size": size, "va": "top", "linespacing": 1.15, **font}
         artist = self.picture.text(
-            *(self.left + indent * style.em, self.top, lettering.literal(lines)),
-            **dict(transform=self._from_top, size=size, va="top", linespacing=1.15) | font,
+            self.left + indent * style.em,
+            self.top,
+            lettering.literal(lines),
+            transform=self._from_top,
+            **font,
         )
         self.top += (lines.count("\n") + 1) * _LINE * size / 72
         return artist
@@ -133,8 +137,12 @@ class Sheet:
             bbox_to_anchor=(self.left + indent * em, self.top + 0.1 * em),
             bbox_transform=self._from_top,
             ncols=math.ceil(len(labels) / rows),
-            **dict[str, Any](handlelength=2.6, handletextpad=0.6, columnspacing=1.2),
-            **dict[str, Any](labelspacing=0.3, borderpad=0, borderaxespad=0),
+            handlelength=2.6,
+            handletextpad=0.6,
+            columnspacing=1.2,
+            labelspacing=0.3,
+            borderpad=0,
+            borderaxespad=0,
         )
         self.picture.legends.append(legend)
         self.top += legend.get_window_extent().height / self.picture.dpi + 0.5 * em

@@ -55,7 +55,8 @@ class Terrain:
     def rings(self) -> list[Array]:
         """The contour lines; on a busy surface, those of every few levels only."""
         rises = np.ma.masked_invalid(self.heights - self.base)
-        tracer = contour_generator(*self.view.grid(len(rises)), rises, line_type="Separate")
+        x, y = self.view.grid(len(rises))
+        tracer = contour_generator(x, y, rises, line_type="Separate")
         by_level = [tracer.lines(level) for level in self.levels]
         vertices = sum(len(ring) for rings in by_level for ring in rings)
         stride = vertices // (_MOST_VERTICES * len(rises)) + 1
@@ -146,8 +147,12 @@ def draw_relief(ax: Any, function: Function, view: Rectangle, style: Style) -> S
     ax.view_init(elev=42, azim=-62)
     ax.set_box_aspect((1, 1, 0.55), zoom=1.04)
     ax.computed_zorder = False
-    for axis, limits in ((ax.xaxis, view[:2]), (ax.yaxis, view[2:]), (ax.zaxis, (low, high))):
-        lettering.mark_linear(axis, *limits, 4)
+    for axis, (first, last) in (
+        (ax.xaxis, view[:2]),
+        (ax.yaxis, view[2:]),
+        (ax.zaxis, (low, high)),
+    ):
+        lettering.mark_linear(axis, first, last, 4)
         axis.set_pane_color((0, 0, 0, 0))
         axis.line.set_color(theme.muted)
         axis.labelpad = -7

@@ -9,7 +9,7 @@ RULES: dict[str, type[Rule]] = {
     member.name: member
     for family in FAMILIES
     for key, member in vars(family).items()
-    if isinstance(member, type) and member.__module__ == family.__name__ and key[0] != "_"
+    if key[0] != "_" and getattr(member, "__module__", None) == family.__name__
 }
 
 GROUPS: dict[str, tuple[str, ...]] = {

@@ -141,7 +141,7 @@ def pick(name: str, optimizers: Iterable[Any]) -> list[int]:
 
 def _expand(spec: Any) -> list[Optimizer]:
     if isinstance(spec, Optimizer | Spec):
-        return [getattr(spec, "optimizer", spec)]
+        return [spec.optimizer if isinstance(spec, Spec) else spec]
     if isinstance(spec, list | tuple):
         return [optimizer for item in spec for optimizer in _expand(item)]
     if isinstance(spec, Rule):

@@ -91,7 +91,7 @@ class Prepared:
     def tuning_text(self) -> str:
         """Which policy and budget chose the rates."""
         kinds = {o.foreign for o, was in zip(self.optimizers, self.tuned, strict=True) if was}
-        parts = [
+        parts: list[Any] = [
             self.experiment.tune,
             False in kinds and f"{tuning.RATES} rates each",
             True in kinds and f"{tuning.FOREIGN_RATES} rates per torch class",

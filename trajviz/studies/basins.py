@@ -6,7 +6,7 @@ from enum import IntEnum
 import numpy as np
 
 from trajviz.engine.constraints import Box
-from trajviz.engine.outcomes import RESTING, WATCHED, Ends, Outcome
+from trajviz.engine.outcomes import DECISIVE, RESTING, Ends, Outcome
 from trajviz.engine.reference import Batch
 from trajviz.engine.step import Task
 from trajviz.engine.sweep import sweep
@@ -82,4 +82,4 @@ def basins(
             "steps": np.where(basin >= 0, steps, np.nan).astype(np.float32),
         }
 
-    return sweep(Batch(task, optimizer, starts, seeds=[seed]), summary, WATCHED | RESTING)
+    return sweep(Batch(task, optimizer, starts, seeds=[seed]), summary, DECISIVE | RESTING)

@@ -135,7 +135,9 @@ def find_start(function: Function, view: Rectangle, goal: Array) -> Point:
     """A round point off the axes of symmetry, far from `goal`, where the surface has a slope."""
     shares = np.array([(0.12, 0.8), (0.85, 0.72), (0.2, 0.1), (0.77, 0.17)]).T
     for candidates in (view.at(shares), view.scaled(0.6).at(shares), view.cells(60).reshape(2, -1)):
-        points = np.round(candidates, 2 - int(np.floor(np.log10(min(view.width, view.height)))))
+        points: Array = np.round(
+            candidates, 2 - int(np.floor(np.log10(min(view.width, view.height))))
+        )
         slope = NUMPY.norm(function.gradient(points))
         usable = np.isfinite(heights(function, points) + slope)
         steep = usable & (slope * view.size > 1e-3 * relief(function, view))

@@ -58,7 +58,8 @@ class Variation:
             return np.array(self.numbers)
         low, high = self.numbers or usual or _usual_range(allowed, getattr(rule, parameter.name))
         scale = scale_of(allowed, low)
-        values = from_axis(np.linspace(*to_axis(np.array([low, high]), scale), count), scale)
+        first, last = to_axis(np.array([low, high]), scale)
+        values = from_axis(np.linspace(first, last, count), scale)
         if scale == "decay":
             return np.unique([float(f"{1 - float(f'{1 - v:.3g}'):.12g}") for v in values])
         return np.unique([round(v) if allowed.whole else float(f"{v:.3g}") for v in values]) * 1.0
