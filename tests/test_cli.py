@@ -100,7 +100,7 @@ def test_the_caption_gives_the_method_and_every_hyperparameter(cli):
     caption = cli("plot", "booth", "dmadam", "--schedule", "cosine", "--caption").out.splitlines()[
         -1
     ]
-    assert all(f"{name} = " in caption for name in RULES["dmadam"].parameters)
+    assert all(f"{name.replace('_', ' ')} = " in caption for name in RULES["dmadam"].parameters)
     assert "schedule cosine" in caption and "smooth, 200 rates" in caption
 
 

@@ -100,8 +100,8 @@ def test_awkward_surfaces_draw(formula, three_d):
         (dict(), 5.5),
         (dict(width="column", split="momentum", convergence=True), 2.65),
         (dict(preset="icml", width="column", theme="grey"), 3.25),
-        (dict(preset="ieee", split="each", convergence=True), 7.16),
-        (dict(preset="elsevier", width="column", three_d=True), 90 / 25.4),
+        (dict(preset="ieee", split="each", convergence=True), 7.135),
+        (dict(preset="elsevier", width="column", three_d=True), 3.485),
         (dict(preset="slide", theme="dark", title="A long title " * 12, dpi=100), 12),
     ],
 )

@@ -138,7 +138,7 @@ class TestTorchClasses:
         assert torch.get_default_dtype() == torch.float32
 
     def test_failures_name_the_cause(self):
-        with pytest.raises(InputError, match=r"SparseAdam cannot run here.*dense"):
+        with pytest.raises(InputError, match=r"SparseAdam cannot run on.*dense"):
             trajviz.run("booth", "torch.optim.SparseAdam")
         with pytest.raises(InputError, match="did you mean 'LBFGS'"):
             trajviz.run("booth", "torch.optim.LBFG")

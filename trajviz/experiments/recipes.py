@@ -34,7 +34,7 @@ def _taken(table: dict[str, Any], name: str, default: Any) -> Any:
 def loads(text: str, origin: files.PathLike = "the experiment") -> Experiment:
     table = files.parse_toml(text, origin)
     version = _taken(table, "version", VERSION)
-    if version != VERSION:
+    if version not in (VERSION, str(VERSION)):
         raise InputError(f"{origin} has format version {version!r}; this trajviz reads {VERSION}")
     try:
         return from_table(table)

@@ -28,11 +28,12 @@ class Venue(NamedTuple):
     fonts: tuple[str, ...] = ("STIXGeneral", "serif")
 
 
+# NeurIPS and ICML as in tueplots; the others measured in IEEEtran and in elsarticle's 5p layout.
 VENUES = {
     "neurips": Venue(2.65, 5.5, 9, 7.5),
     "icml": Venue(3.25, 6.75, 8, 7),
-    "ieee": Venue(3.5, 7.16, 8, 7),
-    "elsevier": Venue(90 / 25.4, 190 / 25.4, 8, 7),
+    "ieee": Venue(3.485, 7.135, 8, 7),
+    "elsevier": Venue(3.485, 7.22, 8, 7),
     "slide": Venue(6, 12, 16, 13, ("DejaVu Sans", "sans-serif")),
 }
 

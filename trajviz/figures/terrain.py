@@ -18,7 +18,7 @@ from trajviz.surfaces import Function, Rectangle
 from trajviz.tracing import Array
 
 LEVELS = 16
-_MOST_VERTICES = 40  # Per row of the grid. More lines would be clutter, and swell a PDF.
+_MOST_VERTICES = 55  # Per row of the grid. More lines would be clutter, and swell a PDF.
 
 
 @dataclass(frozen=True)

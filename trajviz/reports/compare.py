@@ -81,7 +81,7 @@ class Comparison(Report):
             f"{', '.join(clauses + tasks[0].conditions())}. "
             f"{prepared.tuning_text(self.optimizers, self._tuned, budget)} "
             f"Success: stays within {tolerances} of {goals}. "
-            "Rank: by the area under the data profile; = marks a tie in a paired test at 95%."
+            "Rank: by the area under the data profile; = marks a tie in a paired test (level 0.05)."
         )
 
     def table(self) -> Table:
@@ -91,11 +91,12 @@ class Comparison(Report):
             results = [row[index] for row in self.results]
             success = percent(float(np.mean([result.success for result in results])))
             diverged = percent(float(np.mean([r.share(Outcome.DIVERGED) for r in results])))
-            rank = (Best if self.ranks[index] == 1 else str)(self.rank_text(index))
+            text = f"{self.rank_text(index)} ({self.merits[index].mean():.3f})"
+            rank = Best(text) if self.ranks[index] == 1 else text
             name = self.optimizers[index].label
             rows.append(["" if place else "overall", name, "", success, *4 * [""], diverged, rank])
         note = f"{self.method()} Steps and gradient evaluations are medians over the successes."
-        return Table([*headers, "diverged", "rank"], rows, note=note)
+        return Table([*headers, "diverged", "rank (area)"], rows, note=note)
 
     def _rows(self, results: Sequence[Result]) -> list[list[str]]:
         """Bold marks the best success and gap, and the least cost among the most successful."""

@@ -39,7 +39,9 @@ def settings_text(optimizers: Iterable[Optimizer]) -> str:
 
     def listed(optimizer: Optimizer) -> str:
         values = optimizer.values.items()
-        return ", ".join(f"{k} = {specs.written(v)}" for k, v in values if v is not None)
+        return ", ".join(
+            f"{k.replace('_', ' ')} = {specs.written(v)}" for k, v in values if v is not None
+        )
 
     return " ".join(f"{optimizer.label}: {listed(optimizer)}." for optimizer in optimizers)
 

@@ -50,16 +50,18 @@ class Table:
             return "".join(_LATEX.get(character, character) for character in text)
 
         header, *rows = (" & ".join(row) + r" \\" for row in self._cells(escape, r"\textbf{{{}}}"))
+        if not all(row[0] for row in self.rows):  # Rows are grouped under their first column.
+            rows[1:] = [r"\addlinespace " * (not row.startswith(" &")) + row for row in rows[1:]]
         columns = "".join("r" if right else "l" for right in self._numeric())
         return "\n".join(
             [
-                r"\begin{table}",
+                r"\begin{table*}",
                 rf"\caption{{{escape(' '.join(filter(None, [self.title, self.note])))}}}",
                 r"\centering\footnotesize\setlength{\tabcolsep}{3pt}",
                 rf"\begin{{tabular}}{{{columns}}}",
                 *(r"\toprule", header, r"\midrule", *rows, r"\bottomrule"),
                 r"\end{tabular}",
-                "\\end{table}\n",
+                "\\end{table*}\n",
             ]
         )
 

@@ -74,7 +74,8 @@ def _rows(path: str) -> tuple[list[Row], str]:
         filled = [index for index, cell in enumerate(cells) if cell.strip()]
         if filled:
             rows.append(Row(number, [cell.strip() for cell in cells[: filled[-1] + 1]]))
-    return rows, separator
+    margin = min((next(i for i, cell in enumerate(row.cells) if cell) for row in rows), default=0)
+    return [Row(line, cells[margin:]) for line, cells in rows], separator
 
 
 def _split(path: str, rows: list[Row]) -> tuple[list[str], list[Row]]:

@@ -30,7 +30,10 @@ def paths(batch: Batch) -> Array:
             errors.append(error)
     if len(errors) == batch.runs:
         cause = errors[len(errors) // 2]
-        message = f"{batch.optimizer.source} cannot run here: {type(cause).__name__}: {cause}"
+        message = (
+            f"{batch.optimizer.source} cannot run on one float64 parameter of shape (2,), "
+            f"without a model: {type(cause).__name__}: {cause}"
+        )
         raise InputError(message) from cause
     return result
 
@@ -52,7 +55,9 @@ def _follow(batch: Batch, run: int) -> Iterator[Array]:
     task = batch.task
     settings = {name: float(values[run]) for name, values in batch.varied.items()}
     parameter = torch.nn.Parameter(torch.tensor(batch.starts[:, run]))
-    optimizer = batch.optimizer.kind([parameter], **{**batch.optimizer.settings, **settings})
+    optimizer = batch.optimizer.kind(
+        [{"params": [parameter]}], **{**batch.optimizer.settings, **settings}
+    )
     schedule = task.schedule_for(batch.optimizer)
     rates = [group["lr"] for group in optimizer.param_groups] if schedule else []
     draws = next(noise.draws([batch.seeds[run % len(batch.seeds)]], task.steps))[..., 0]

@@ -1,0 +1,72 @@
+"""The manual's examples run, its generated pages are current, and the gallery builds."""
+
+import re
+import shlex
+
+import pytest
+from support import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+EXAMPLE = re.compile(r"^```(python|sh|toml)\n(.*?)^```", re.DOTALL | re.MULTILINE)
+
+
+def text_of(page):
+    return page.read_text(encoding="utf-8")
+
+
+@pytest.fixture
+def scripts(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "scripts")
+
+
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if EXAMPLE.search(text_of(p))], ids=lambda p: p.name
+)
+def test_examples_run_in_order(page, cli, tmp_path):
+    if "import torch" in text_of(page):
+        pytest.importorskip("torch")
+    scope = {}
+    for language, code in EXAMPLE.findall(text_of(page)):
+        if named := re.match(r"# (\S+\.(py|toml))\n", code):
+            (tmp_path / named[1]).write_text(code)
+        elif language == "python":
+            exec(compile(code, page, "exec"), scope)
+        else:
+            for line in code.splitlines():
+                done = cli(*shlex.split(line)[1:])
+                assert done.status == 0, (line, done.err)
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "gallery/README.md"], ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\(([\w./-]+\.\w+)", EXAMPLE.sub("", text_of(page)))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_generated_pages_are_current(scripts):
+    from build_reference import pages
+
+    for path, text in pages().items():
+        assert text_of(path).split() == text.split(), "run scripts/build_reference.py"
+
+
+@pytest.mark.parametrize("path", sorted((ROOT / "gallery").glob("*.toml")), ids=lambda p: p.stem)
+def test_the_gallery_builds(path, scripts, tmp_path):
+    from build_gallery import build
+
+    assert build(path, tmp_path) in text_of(ROOT / "gallery/README.md")
+    (picture,) = tmp_path.iterdir()
+    assert 20_000 < picture.stat().st_size < 2_000_000
+
+
+@pytest.mark.parametrize(
+    "path", sorted((ROOT / "gallery/training").glob("*.toml")), ids=lambda p: p.stem
+)
+def test_the_training_gallery_is_valid(path):
+    from trajviz.experiments import recipes
+
+    assert recipes.load(path).task == "fashion-mnist"
+
+
+def test_the_gallery_is_small():
+    assert sum(path.stat().st_size for path in (ROOT / "gallery").rglob("*.*")) < 8_000_000
