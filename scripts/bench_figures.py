@@ -44,5 +44,5 @@ with tempfile.TemporaryDirectory() as folder:
     for (name, timing), gif in zip(moving.items(), ("plain.gif", "ours.gif"), strict=True):
         ratio, size = moving["FuncAnimation"].seconds / timing.seconds, Path(folder, gif).stat()
         print(
-            f"{name:28} {timing.seconds:6.2f} s  {ratio:5.2f} x as fast  {size.st_size / 1e6:.2f} MB"
+            f"{name:28} {timing.seconds:6.2f} s  {ratio:5.2f} x faster  {size.st_size / 1e6:.2f} MB"
         )

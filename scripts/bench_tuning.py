@@ -1,7 +1,7 @@
 """Tuning six optimizers on Rosenbrock, beside torch.optim under hyperopt with 600 trials each.
 
 A grid is a different search from hyperopt's TPE, so the ratio compares two ways to get a rate,
-not two implementations of one search.
+not two implementations of one search. Only the search on single rates is timed.
 """
 
 import functools
@@ -15,11 +15,15 @@ from timing import TRAJVIZ, medians, timed
 
 import trajviz
 from trajviz.engine.outcomes import SCORED, fold
+from trajviz.engine.reference import Batch, blocks
 from trajviz.studies import tuning
 
 STEPS, TRIALS = 200, 600
 OURS = trajviz.run("rosenbrock", tune="best", steps=STEPS)
 TASK = OURS.task
+START = np.array(TASK.surface.start)[:, None]
+LOW, HIGH = tuning.rate_range(TASK, START)
+SPACING = (HIGH / LOW) ** (1 / (tuning.RATES - 1))
 PEERS = {
     "sgd": torch.optim.SGD,
     "adagrad": torch.optim.Adagrad,
@@ -45,30 +49,32 @@ def score(points):
     return float(tuning.penalised(fold(TASK, [points.T[..., None]], SCORED))[0])
 
 
-def robust(kind, rate, spacing):
-    """The objective that trajviz minimises: a rate counts as the worst of it and its neighbours."""
-    return max(torch_score(kind, rate * spacing**k) for k in (-1, 0, 1))
+def with_neighbours(name, rate):
+    """What trajviz minimises: the worst score of a rate and of those a grid step to each side."""
+    varied = {"lr": rate * SPACING ** np.array([-1.0, 0, 1])}
+    batch = Batch(TASK, OURS[name].optimizer, np.tile(START, 3), varied)
+    return min(tuning.penalised(fold(TASK, blocks(batch), SCORED)).max(), 1000.0)
 
 
-low, high = tuning.rate_range(TASK, np.array(TASK.surface.start)[:, None])
-spacing, total = (high / low) ** (1 / (tuning.RATES - 1)), 0.0
-print("mean log10 gap, lower is better: at the rate itself, and with its neighbours")
+def searched(objective):
+    space = hyperopt.hp.loguniform("lr", np.log(LOW), np.log(HIGH))
+    options = dict(rstate=np.random.default_rng(0), show_progressbar=False)
+    return hyperopt.fmin(objective, space, hyperopt.tpe.suggest, TRIALS, **options)["lr"]
+
+
+total = 0.0
+print("mean log10 gap (hyperopt, trajviz) when hyperopt minimises each; lower is better")
 for name, kind in PEERS.items():
+    alone, guarded = functools.partial(torch_score, kind), functools.partial(with_neighbours, name)
     began = time.perf_counter()
-    found = hyperopt.fmin(
-        functools.partial(torch_score, kind),
-        hyperopt.hp.loguniform("lr", np.log(low), np.log(high)),
-        hyperopt.tpe.suggest,
-        TRIALS,
-        rstate=np.random.default_rng(0),
-        show_progressbar=False,
-    )["lr"]
+    luckiest = searched(alone)
     total += time.perf_counter() - began
-    results = (
-        f"{who} lr {rate:<9.3g} {torch_score(kind, rate):6.2f} {robust(kind, rate, spacing):7.2f}"
-        for who, rate in (("hyperopt", found), ("trajviz", OURS[name].rate))
+    ours = OURS[name].rate
+    print(
+        f"{name:8} with neighbours {guarded(searched(guarded)):6.2f} {guarded(ours):6.2f}"
+        f"   alone {alone(luckiest):6.2f} {alone(ours):6.2f}",
+        flush=True,
     )
-    print(f"{name:8}", *results, sep="   ", flush=True)
 
 with tempfile.TemporaryDirectory() as folder:
     words = [*TRAJVIZ, "plot", "rosenbrock", "--tune", "best", "--steps", str(STEPS)]

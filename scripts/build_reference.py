@@ -18,7 +18,7 @@ def fenced(text):
 
 
 def commands():
-    root = click.Context(cli, info_name="trajviz", terminal_width=100, max_content_width=100)
+    root = click.Context(cli, info_name="trajviz", terminal_width=100, **cli.context_settings)
     yield "# Commands"
     yield f"{NOTICE} Each option is also a Python keyword and a key of an experiment file."
     for name, command in cli.commands.items():

@@ -64,13 +64,22 @@ def test_noise_clipping_constraints_and_per_run_parameters_agree():
     )
 
 
-def test_every_function_of_a_formula_compiles():
+def every_function():
     second = {"atan2", "hypot", "mod", "pow", "max", "min"}
     terms = [
         f"{n}({1.5 if n == 'acosh' else 0.4} + 0.01xy{', 1 + y^2' * (n in second)})"
         for n in FUNCTION_NAMES
     ]
-    task = task_on(" + ".join([*terms, "x^2 + y^2 + sin(40x)/100"]), steps=10)
+    return " + ".join([*terms, "x^2 + y^2 + sin(40x)/100"])
+
+
+def test_a_kernel_that_would_need_numba_at_run_time_is_refused():
+    with pytest.raises(RuntimeError, match="numba_"):
+        machine_code.load("def kernel(a, b, c, k, m, n):\n    a[0] = np.cbrt(a[1])")
+
+
+def test_every_function_of_a_formula_compiles():
+    task = task_on(every_function(), steps=10)
     assert_agree(*both_engines(task, "sgd:lr=0.01"))
 
 
@@ -110,7 +119,8 @@ def test_a_damaged_swapped_or_unwritable_cache_changes_nothing(tmp_path, monkeyp
 def test_processes_share_a_cache_and_a_warm_one_needs_no_compiler(tmp_path):
     def launch(name):
         script = (
-            f"import sys, trajviz; trajviz.basins('booth', 'sgd:lr=.05', grid=160).save('{name}');"
+            "import sys, trajviz, trajviz.engine.sweep as sweep; sweep.COMPILED_FROM = 0;"
+            f"trajviz.basins('{every_function()}', 'storm:lr=0.1', grid=8, output='{name}');"
             "print('numba' in sys.modules, 'sympy' in sys.modules)"
         )
         environment = os.environ | {"TRAJVIZ_CACHE": str(tmp_path / "cache")}

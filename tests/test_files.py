@@ -88,6 +88,14 @@ def test_an_edited_recipe_is_tuned_again_but_a_new_look_is_not(cli, tmp_path):
     assert "tuned again" in done.err and done.out == cli("plot", "matyas", "sgd").out
 
 
+def test_an_edited_rule_is_tuned_again(cli, tmp_path):
+    (tmp_path / "rule.py").write_text(MY_RULE)
+    cli("run", "booth", "rule.py", "--save-experiment", "a.toml")
+    (tmp_path / "rule.py").write_text(MY_RULE.replace("beta = 0.8", "beta = 0.25"))
+    done = cli("render", "a.toml", "--allow-code")
+    assert "tuned again" in done.err and done.out == cli("run", "booth", "rule.py").out
+
+
 def test_recipes_are_self_contained_anonymous_and_run_code_only_when_allowed(cli, tmp_path):
     (tmp_path / "rule.py").write_text(MY_RULE + "\nopen('ran', 'w').close()\n")
     (tmp_path / "bowl.toml").write_text("formula = 'x^2 + 2y^2'")

@@ -70,6 +70,11 @@ def test_a_typed_formula_gets_a_view_around_its_minimum_and_a_usable_start(formu
     assert "global" not in repr(trajviz.run(formula, "adam"))
 
 
+def test_a_typed_formula_starts_inside_the_view_that_was_asked_for():
+    surface = trajviz.run("sin(x) + cos(y)", "adam", view=(20, 26, 20, 26)).task.surface
+    assert surface.view.holds(surface.start)
+
+
 def test_local_minima_are_found():
     found = Minima.of(task_on("goldstein-price"))
     np.testing.assert_allclose(found.values, [3, 30, 84, 840])

@@ -23,7 +23,7 @@ _PRINTER = Printer(
         "abs": "abs({})",
         "floor": "np.floor({})",
         "ceil": "np.ceil({})",
-        "cbrt": "np.cbrt({})",
+        "cbrt": "math.copysign(abs({0}) ** (1 / 3), {0})",
         # These three pass NaN on, as NumPy's do.
         "maximum": "where(({0} >= {1}) | ({0} != {0}), {0}, {1})",
         "minimum": "where(({0} <= {1}) | ({0} != {0}), {0}, {1})",

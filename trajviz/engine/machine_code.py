@@ -54,5 +54,9 @@ def _compile(source: str) -> Any:
     signature = numba.void(*3 * [numba.types.CPointer(numba.float64)], *3 * [numba.int64])
     compiled = numba.cfunc(signature, error_model="numpy")(scope["kernel"])
     module = llvm.parse_assembly(compiled.inspect_llvm())
+    # numba's own runtime is not there when a cached kernel is loaded, and a call to it would crash.
+    needed = [function.name for function in module.functions if function.is_declaration]
+    if missing := [n for n in needed if not n.startswith("llvm.") and not hasattr(math, n)]:
+        raise RuntimeError(f"the kernel calls {missing}, which the C maths library lacks")
     module.get_function(compiled.native_name).name = "kernel"
     return module

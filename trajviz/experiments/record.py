@@ -17,6 +17,10 @@ Pair = tuple[Number, Number]
 Bounds = tuple[Number, Number, Number, Number]
 
 
+_PARAGRAPHS = {"formula", "surface", "on", "about", "source"}
+"""The fields whose text may run over several lines."""
+
+
 def whole(low: int, high: int) -> msgspec.Meta:
     return msgspec.Meta(ge=low, le=high)
 
@@ -162,7 +166,8 @@ def _convert_scalar(name: str, value: Any, hint: Any) -> Any:
 
 
 def check_text(name: str, text: str) -> None:
-    if re.search(r"[\x00-\x09\x0b-\x1f\x7f\ud800-\udfff]", text if name != "formula" else ""):
+    line = " ".join(text.split()) if name in _PARAGRAPHS else text
+    if re.search(r"[\x00-\x1f\x7f\ud800-\udfff]", line):
         raise InputError(
             f"{name} {text!r:.60} holds a control character; in TOML, put backslashes in "
             "'single quotes'"

@@ -80,7 +80,7 @@ class Scene:
 
     @cached_property
     def terrain(self) -> Terrain:
-        return Terrain.of(self.task.surface.function, self.view, 180 if len(self.runs) < 9 else 110)
+        return Terrain.of(self.task.surface.function, self.view, 180 if len(self.runs) < 9 else 72)
 
     @cached_property
     def convergence(self) -> Convergence:

@@ -53,7 +53,7 @@ class Comparison(Report):
             else None
             for task, optimizer, varied in pairs
         ]
-        self.experiment, found = prepared.remembering(experiment, jobs)
+        self.experiment, found = prepared.remembering(experiment, jobs, tasks)
         results = [
             Result.measure(task, optimizer.setting(**settings), experiment.starts, experiment.seed)
             for (task, optimizer, _), settings in tracked(zip(pairs, found, strict=True), "testing")

@@ -28,7 +28,7 @@ class Mapped(Report):
             else None
             for optimizer in self.optimizers
         ]
-        self.experiment, found = prepared.remembering(experiment, jobs)
+        self.experiment, found = prepared.remembering(experiment, jobs, [self.task])
         self.optimizers = [o.setting(**s) for o, s in zip(self.optimizers, found, strict=True)]
         self.tuning = prepared.tuning_text(self.optimizers, [*map(bool, found)], POPULATION_BUDGET)
 

@@ -8,7 +8,7 @@ import numpy as np
 from trajviz.errors import InputError
 from trajviz.experiments.paths import MAX_POINTS, Overlay, Plot, Run
 from trajviz.optimizers import specs
-from trajviz.reports.prepared import goal_text, point_text, prepare, settings_text
+from trajviz.reports.prepared import goal_text, point_text, prepare, saved_form, settings_text
 from trajviz.reports.report import DATA_VERSION, Report
 from trajviz.reports.tables import Table, short, to_csv, to_json
 from trajviz.studies import overlays
@@ -19,7 +19,8 @@ class Paths(Report):
     """A sequence of `Runs`, one per optimizer. Index it by position or by name."""
 
     def __init__(self, experiment: Run) -> None:
-        count = len(specs.resolve(experiment.optimizers))
+        experiment = saved_form(experiment, specs.resolve(experiment.optimizers))
+        count = len(experiment.optimizers)
         if count * experiment.seeds * experiment.steps > MAX_POINTS:
             raise InputError(f"optimizers x seeds x steps is over the limit of {MAX_POINTS:,}")
         imported = [
@@ -75,7 +76,7 @@ class Paths(Report):
     def table(self) -> Table:
         surface = self.task.surface
         compared = self.experiment.tune == "smooth" and any(runs.choice for runs in self.runs)
-        headers = ["optimizer", "lr", "outcome", "final f - f*"] + compared * ["with --tune best"]
+        headers = ["optimizer", "lr", "outcome", "final f - f*"] + compared * ["at its best rate"]
         rows = []
         for runs in self.runs:
             ends = [

@@ -1,6 +1,7 @@
 """The opening that commands share: a task, and optimizers with their tuned values."""
 
 import hashlib
+import inspect
 import warnings
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ from trajviz.engine.step import Task
 from trajviz.errors import Caution, InputError
 from trajviz.experiments import Look
 from trajviz.experiments.paths import OnSurface, Tuned
-from trajviz.optimizers import specs
+from trajviz.optimizers import RULES, specs
 from trajviz.optimizers.specs import Optimizer
 from trajviz.progress import tracked
 from trajviz.studies import setup, tuning
@@ -47,14 +48,21 @@ def settings_text(optimizers: Iterable[Optimizer]) -> str:
 
 
 def remembering(
-    experiment: Any, jobs: Sequence[Callable[[], Settings] | None], relevant: Iterable[str] = ()
+    experiment: Any,
+    jobs: Sequence[Callable[[], Settings] | None],
+    tasks: Sequence[Task],
+    relevant: Iterable[str] = (),
 ) -> tuple[Any, list[Settings]]:
     """What each tuning job gives, and the experiment with that stored in it.
 
-    Stored values are reused while the `relevant` fields, by default all but the look, stand.
+    Stored values are reused while the surfaces, the code of users' rules and the `relevant` fields
+    (by default all but the look) stand.
     """
     names = {*(relevant or experiment.fields().keys() - Look.fields().keys())} - {"tuned"}
     table = sorted(item for item in experiment.to_table().items() if item[0] in names)
+
+    table += [(task.surface.formula, task.surface.start) for task in tasks if task.surface.known]
+    table += [(o.source, _own_code(o)) for o in specs.resolve(experiment.optimizers)]
 
     def record(texts: Sequence[str]) -> Tuned:
         digest = hashlib.sha256(repr((table, list(texts))).encode()).hexdigest()
@@ -66,11 +74,20 @@ def remembering(
             raise InputError("the tuned values do not match the optimizers; delete [tuned]")
         return experiment, [specs.parse_settings(text) for text in stored.values]
     if stored:
-        message = "the experiment was edited, so it is tuned again; fix a rate with NAME:lr=VALUE"
+        message = "the experiment has changed, so it is tuned again; fix a rate with NAME:lr=VALUE"
         warnings.warn(message, Caution, stacklevel=2)
     found = [job() if job else {} for job in tracked(jobs, "tuning")]
     texts = [specs.joined(settings) for settings in found]
     return experiment.replace(tuned=record(texts) if any(found) else None), found
+
+
+def _own_code(optimizer: Optimizer) -> str:
+    if optimizer.foreign or optimizer.source in RULES:
+        return ""
+    try:
+        return inspect.getsource(optimizer.kind)
+    except (OSError, TypeError):  # Typed at a prompt, so no recipe could load it either.
+        return ""
 
 
 def tuning_text(optimizers: Sequence[Optimizer], tuned: Sequence[bool], how: str) -> str:
@@ -93,10 +110,11 @@ class Prepared:
     def tuning_text(self) -> str:
         """Which policy and budget chose the rates."""
         kinds = {o.foreign for o, was in zip(self.optimizers, self.tuned, strict=True) if was}
+        policy = self.experiment.tune
         parts: list[Any] = [
-            self.experiment.tune,
-            False in kinds and f"{tuning.RATES} rates each",
-            True in kinds and f"{tuning.FOREIGN_RATES} rates per torch class",
+            policy,
+            False in kinds and f"{tuning.budget(policy, foreign=False)} rates each",
+            True in kinds and f"{tuning.budget(policy, foreign=True)} rates per torch class",
             bool(self.task.noise) and f"on {tuning.SEEDS} other seeds",
         ]
         return tuning_text(self.optimizers, self.tuned, ", ".join(filter(None, parts)))
@@ -120,6 +138,6 @@ def prepare(experiment: OnSurface, default: str = "default", *, traced: bool = F
         for index, optimizer in enumerate(optimizers)
     ]
     saved = saved_form(experiment, optimizers, surface=surface)
-    saved, found = remembering(saved, jobs, OnSurface.fields())
+    saved, found = remembering(saved, jobs, [task], OnSurface.fields())
     tuned = [o.setting(**settings) for o, settings in zip(optimizers, found, strict=True)]
     return Prepared(saved, task, tuned, list(map(bool, found)), choices)

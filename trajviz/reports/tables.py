@@ -57,7 +57,7 @@ class Table:
             [
                 r"\begin{table*}",
                 rf"\caption{{{escape(' '.join(filter(None, [self.title, self.note])))}}}",
-                r"\centering\footnotesize\setlength{\tabcolsep}{3pt}",
+                r"\centering\footnotesize\setlength{\tabcolsep}{2.5pt}",
                 rf"\begin{{tabular}}{{{columns}}}",
                 *(r"\toprule", header, r"\midrule", *rows, r"\bottomrule"),
                 r"\end{tabular}",

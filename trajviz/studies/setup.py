@@ -31,13 +31,19 @@ def portable(surface: str | SurfaceFile) -> str | SurfaceFile:
     return surface
 
 
-def load_surface(given: str | SurfaceFile, keep: Iterable[Point] = ()) -> Surface:
-    """A surface from a name, a formula or a file. A domain that is found holds `keep`."""
+def load_surface(
+    given: str | SurfaceFile, start: Point | None = None, view: Rectangle | None = None
+) -> Surface:
+    """A surface from a name, a formula or a file. `start` and `view` fill what it leaves open."""
     described = _describe(given)
     function = Function(described.formula)
+    if view and not described.start:
+        described = described.replace(view=view)
     if described.domain:
         domain = Rectangle(*described.domain)
     else:
+        keep = [point for point in (start, described.start) if point]
+        keep += Rectangle(*described.view).corners if described.view else []
         domain = _widened(survey.find_domain(function), [*keep, *described.minima])
     if described.minima:
         minima, minimum = np.array(described.minima), _stated_minimum(described, function, domain)
@@ -49,7 +55,7 @@ def load_surface(given: str | SurfaceFile, keep: Iterable[Point] = ()) -> Surfac
         function=function,
         domain=domain,
         view=view,
-        start=described.start or survey.find_start(function, view, minima),
+        start=described.start or start or survey.find_start(function, view, minima),
         minima=_points(minima),
         minimum=minimum,
         known=bool(described.minima),
@@ -62,9 +68,7 @@ def make_task(
     given: str | SurfaceFile, conditions: Conditions, start: Point | None = None, view: Any = None
 ) -> Task:
     region = Rectangle(*view) if isinstance(view, tuple) else None
-    surface = load_surface(
-        given, [*([start] if start else []), *(region.corners if region else [])]
-    )
+    surface = load_surface(given, start, region)
     constraint: Constraint | None = None
     if conditions.box:
         constraint = Box(Rectangle(*conditions.box))

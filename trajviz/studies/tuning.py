@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,11 +24,15 @@ DETOUR = 1.15
 """How much longer than the shortest good path a smooth one may be."""
 
 _KEPT_STEPS = 2000
+_REFINED_CELLS = 3
+
+Columns = dict[str, Array]
+"""What is known of each rate that was tried."""
 
 
-def rounded(values: Array) -> Array:
+def rounded(values: Array, digits: int = 2) -> Array:
     """Values as they are printed, so that typing one back gives the same path."""
-    return np.array([float(f"{value:.2g}") for value in values])
+    return np.array([float(f"{value:.{digits}g}") for value in values])
 
 
 def rate_range(task: Task, starts: Array) -> tuple[float, float]:
@@ -52,17 +56,19 @@ def best_index(scores: Array) -> int:
     return int(np.lexsort((scores, with_neighbours(scores)))[0])
 
 
+def _allowed(optimizer: Optimizer) -> Interval:
+    return Interval() if optimizer.foreign else optimizer.kind.parameters[optimizer.tuned].allowed
+
+
 def search(
     task: Task,
     optimizer: Optimizer,
     starts: Array,
     count: int,
-    evaluate: Callable[[Array], dict[str, Array]],
-) -> dict[str, Array]:
+    evaluate: Callable[[Array], Columns],
+) -> Columns:
     """`evaluate`'s columns on a log grid of rates, widened if the best `score` lies on an edge."""
-    allowed: Any = (
-        Interval() if optimizer.foreign else optimizer.kind.parameters[optimizer.tuned].allowed
-    )
+    allowed = _allowed(optimizer)
     low, high = rate_range(task, starts)
     grid = np.geomspace(max(low, allowed.low), min(high, allowed.high), count)
     rates = np.array([rate for rate in np.unique(rounded(grid)) if rate in allowed])
@@ -85,20 +91,27 @@ def penalised(ends: Ends) -> Array:
 class Choice(NamedTuple):
     rate: float
     fastest_rate: float
-    """The rate that the policy `best` chooses."""
+    """The best-scoring of the rates that were tried."""
     fastest_steps: float
     """The steps that it needs to reach the minimum, or infinity."""
     path: Array | None
     """The chosen rate's path, shape (2, steps + 1), where tuning has already computed it."""
 
 
+def budget(policy: str, *, foreign: bool) -> int:
+    return (FOREIGN_RATES if foreign else RATES) * (2 if policy == "best" else 1)
+
+
 def tune(task: Task, optimizer: Optimizer, policy: str, seed: int = 0) -> Choice:
     start = np.array(task.surface.start)[:, None]
     trial = _Trial(task, optimizer, noise.held_out(seed, SEEDS if task.noise else 1))
-    table = search(
-        task, optimizer, start, FOREIGN_RATES if optimizer.foreign else RATES, trial.evaluate
-    )
+    count = FOREIGN_RATES if optimizer.foreign else RATES
+    table = search(task, optimizer, start, count, trial.evaluate)
     best = best_index(table["score"])
+    if policy == "best" and _allowed(optimizer).high == np.inf:
+        low, high = rate_range(task, start)
+        spacing = (high / low) ** (1 / (count - 1))
+        table, best = _refined(table, best, spacing, count, trial.evaluate)
     chosen = best if policy == "best" else _smooth_index(task, table, best)
     return Choice(
         rate=float(table["rate"][chosen]),
@@ -108,13 +121,32 @@ def tune(task: Task, optimizer: Optimizer, policy: str, seed: int = 0) -> Choice
     )
 
 
+def _refined(
+    table: Columns, best: int, spacing: float, count: int, evaluate: Callable[[Array], Columns]
+) -> tuple[Columns, int]:
+    """Finer rates around the best one, each judged with neighbours a coarse step away.
+
+    They polish its speed but not its outcome, so that `smooth` ends as `best` does.
+    """
+    offsets = np.linspace(-_REFINED_CELLS, _REFINED_CELLS, count // 3)
+    centres = rounded(table["rate"][best] * spacing**offsets, digits=3)
+    rates = np.concatenate([centres, centres / spacing, centres * spacing])
+    finer = {"rate": rates, **evaluate(rates)}
+    alike = np.isfinite(finer["reached_at"][: len(centres)]) == np.isfinite(
+        table["reached_at"][best]
+    )
+    worst = np.where(alike, finer["score"].reshape(3, -1).max(axis=0), np.inf)
+    improved = worst.min() < with_neighbours(table["score"])[best]
+    return (finer, int(worst.argmin())) if improved else (table, best)
+
+
 @dataclass(frozen=True)
 class _Trial:
     task: Task
     optimizer: Optimizer
     seeds: range
 
-    def evaluate(self, rates: Array) -> dict[str, Array]:
+    def evaluate(self, rates: Array) -> Columns:
         """How each rate fares, over all seeds."""
         task, count = self.task, len(self.seeds)
         starts = np.tile(np.array(task.surface.start)[:, None], len(rates) * count)
@@ -139,7 +171,7 @@ class _Trial:
         return table | ({"path": np.concatenate(kept, axis=1).transpose(2, 0, 1)} if kept else {})
 
 
-def _smooth_index(task: Task, table: dict[str, Array], best: int) -> int:
+def _smooth_index(task: Task, table: Columns, best: int) -> int:
     """The fastest of the rates that end as well as the best one, in view, without a long detour."""
     score, late = table["score"], with_neighbours(np.nan_to_num(table["log_late_gap"], nan=np.inf))
     if not np.isfinite(score[best]):
