@@ -75,7 +75,7 @@ def every_function():
 
 def test_a_kernel_that_would_need_numba_at_run_time_is_refused():
     with pytest.raises(RuntimeError, match="numba_"):
-        machine_code.load("def kernel(a, b, c, k, m, n):\n    a[0] = np.cbrt(a[1])")
+        machine_code.load("def kernel(a, b, c, k, m, n):\n    a[0] = np.random.random()")
 
 
 def test_every_function_of_a_formula_compiles():

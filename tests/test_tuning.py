@@ -49,6 +49,12 @@ def test_a_lucky_spike_cannot_win():
     assert tuning.best_index(np.array([5, 0, 5, 2, 1, 2, 5.0])) == 4
 
 
+def test_smooth_does_not_show_a_success_that_only_a_lucky_rate_has():
+    assert trajviz.run("goldstein-price", "dmadam:lr=0.026")[0].outcome == Outcome.REACHED
+    for policy in ("best", "smooth"):
+        assert trajviz.run("goldstein-price", "dmadam", tune=policy)[0].outcome != Outcome.REACHED
+
+
 def test_a_rate_that_touches_the_minimum_and_blows_up_cannot_win():
     assert trajviz.run("sphere", "rmsprop", tune="best")[0].outcome == Outcome.REACHED
     assert trajviz.compare("rmsprop", on="sphere", starts=64).results[0][0].success > 0.75

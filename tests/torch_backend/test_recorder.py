@@ -68,7 +68,7 @@ def test_the_contours_are_the_loss_where_they_are_drawn():
     )
     assert quadratic(*landscape.points.T) @ fit == pytest.approx(landscape.true_loss, abs=1e-5)
     plane, losses = landscape.figure().axes
-    assert np.array_equal(plane.lines[0].get_xydata(), landscape.points)
+    assert any(np.array_equal(line.get_xydata(), landscape.points) for line in plane.lines)
     assert f"{landscape.explained[0]:.0%} of variance" in plane.get_xlabel()
     assert [text.get_text() for text in losses.get_legend().get_texts()] == ["true", "on the plane"]
 

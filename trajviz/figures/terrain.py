@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from contourpy import contour_generator
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
 from matplotlib.colors import BoundaryNorm, LightSource, LinearSegmentedColormap
+from matplotlib.lines import Line2D
 
 from trajviz.errors import InputError
 from trajviz.figures import lettering
@@ -52,15 +52,19 @@ class Terrain:
         return np.geomspace(offset, top + offset, LEVELS + 2)[1:-1] - offset
 
     @cached_property
-    def rings(self) -> list[Array]:
-        """The contour lines; on a busy surface, those of every few levels only."""
+    def rings(self) -> Array:
+        """The contour lines, with NaN between them. A busy surface gets every few levels only."""
         rises = np.ma.masked_invalid(self.heights - self.base)
         x, y = self.view.grid(len(rises))
         tracer = contour_generator(x, y, rises, line_type="Separate")
         by_level = [tracer.lines(level) for level in self.levels]
         vertices = sum(len(ring) for rings in by_level for ring in rings)
         stride = vertices // (_MOST_VERTICES * len(rises)) + 1
-        return [ring for rings in by_level[(stride - 1) // 2 :: stride] for ring in rings]
+        kept: list[Array] = [
+            ring for rings in by_level[(stride - 1) // 2 :: stride] for ring in rings
+        ]
+        gap = np.full((1, 2), np.nan)
+        return np.vstack([gap, *(part for ring in kept for part in (ring, gap))])
 
 
 @dataclass(frozen=True)
@@ -90,8 +94,8 @@ def draw_contours(ax: Axes, terrain: Terrain, style: Style) -> Stage:
         norm = BoundaryNorm(levels, 256, extend="both")
         fill = ax.contourf(*grid, levels, cmap=_shades(style), norm=norm, extend="both")
         fill.set(rasterized=True, zorder=0.5)
-        look: dict[str, Any] = dict(colors=theme.contour, linewidths=0.35 * style.scale, zorder=1)
-        ax.add_artist(LineCollection(terrain.rings, **look))
+        look: dict[str, Any] = dict(color=theme.contour, linewidth=0.35 * style.scale, zorder=1)
+        ax.add_artist(Line2D(*terrain.rings.T, **look))
     ax.set(xlim=view[:2], ylim=view[2:])
     return Stage(ax, view, style)
 
@@ -106,14 +110,7 @@ def label_plane(ax: Axes, view: Rectangle, count: int = 6) -> None:
 def tick_room(view: Rectangle, count: int = 6) -> float:
     """The left margin, in ems, that `label_plane` needs."""
     longest = max(map(len, map(lettering.number, lettering.ticks(*view[2:], count))), default=1)
-    return 1.9 + 0.55 * longest
-
-
-class _FlatLines(LineCollection):
-    """Lines that are already projected, which a 3D Axes must leave as they are."""
-
-    def do_3d_projection(self) -> float:
-        return 0.0
+    return 2.1 + 0.6 * longest
 
 
 def draw_relief(ax: Any, function: Function, view: Rectangle, style: Style) -> Stage:
@@ -172,7 +169,7 @@ def draw_relief(ax: Any, function: Function, view: Rectangle, style: Style) -> S
         return np.transpose(proj_transform(*points.T, lifted, projection)[:2])
 
     look: dict[str, Any] = dict(
-        colors=theme.muted, linewidths=0.25 * style.scale, alpha=0.55, zorder=1.5
+        color=theme.muted, linewidth=0.25 * style.scale, alpha=0.55, zorder=1.5
     )
-    ax.add_artist(_FlatLines([place(ring) for ring in terrain.rings], **look))
+    ax.add_artist(Line2D(*place(terrain.rings).T, **look))
     return Stage(ax, view, style, place)

@@ -23,7 +23,7 @@ SEEDS = 8
 DETOUR = 1.15
 """How much longer than the shortest good path a smooth one may be."""
 
-_KEPT_STEPS = 2000
+_KEPT_STEPS = 5000
 _REFINED_CELLS = 3
 
 Columns = dict[str, Array]
@@ -99,7 +99,8 @@ class Choice(NamedTuple):
 
 
 def budget(policy: str, *, foreign: bool) -> int:
-    return (FOREIGN_RATES if foreign else RATES) * (2 if policy == "best" else 1)
+    """`best` tries as many rates again, each with two neighbours."""
+    return (FOREIGN_RATES if foreign else RATES) * (4 if policy == "best" else 1)
 
 
 def tune(task: Task, optimizer: Optimizer, policy: str, seed: int = 0) -> Choice:
@@ -128,7 +129,7 @@ def _refined(
 
     They polish its speed but not its outcome, so that `smooth` ends as `best` does.
     """
-    offsets = np.linspace(-_REFINED_CELLS, _REFINED_CELLS, count // 3)
+    offsets = np.linspace(-_REFINED_CELLS, _REFINED_CELLS, count)
     centres = rounded(table["rate"][best] * spacing**offsets, digits=3)
     rates = np.concatenate([centres, centres / spacing, centres * spacing])
     finer = {"rate": rates, **evaluate(rates)}
@@ -183,9 +184,12 @@ def _smooth_index(task: Task, table: Columns, best: int) -> int:
     calm = eligible & (table["length"] <= 2 * task.surface.view.size)
     bar = late[calm].min(initial=late[best])
     slack = np.clip(0.1 * (np.log10(max(first_gap, task.tolerance)) - bar), 0, 0.3)
-    pool = good = reached if reached[best] else eligible & (late <= bar + slack)
+    lucky = reached & with_neighbours(~reached)
+    pool = good = reached if reached[best] else eligible & (late <= bar + slack) & ~lucky
+    if not good.any():
+        return best
     for preferred in (
-        with_neighbours(~good * 1) == 0,
+        ~with_neighbours(~good),
         reached,
         table["settled"] == 1,
         table["left"] == 0,
@@ -193,4 +197,4 @@ def _smooth_index(task: Task, table: Columns, best: int) -> int:
     ):
         pool = pool & preferred if (pool & preferred).any() else pool
     pool = pool & (table["length"] <= DETOUR * table["length"][pool].min())
-    return int(np.lexsort((score, table["reached_at"], ~pool))[0])
+    return int(np.lexsort((with_neighbours(score), table["reached_at"], ~pool))[0])
