@@ -38,6 +38,11 @@ class Task:
     def schedule_for(self, optimizer: Optimizer) -> Schedule | None:
         return Schedule.parse(optimizer.schedule) if optimizer.schedule else self.schedule
 
+    def summary(self, origin: str) -> str:
+        """The steps, where they start from, and the conditions, as one phrase."""
+        steps = f"{self.steps} step{'s' * (self.steps > 1)} from {origin}"
+        return ", ".join([steps, *self.conditions()])
+
     def conditions(self) -> list[str]:
         """Phrases for all that departs from the plain problem."""
         phrases = [

@@ -155,9 +155,9 @@ def _convert_scalar(name: str, value: Any, hint: Any) -> Any:
         top = f" to {marks[0].le:,.12g}" if marks[0].le < 1e100 else " up"
         wanted += f" from {marks[0].ge:g}{top}"
     try:
-        if isinstance(value, str) and kind in (int, float):
-            value = float(value.replace("−", "-"))
-        converted = msgspec.convert(value, hint, strict=kind is not int)
+        typed = isinstance(value, str) and kind in (int, float)
+        given = float(value.replace("−", "-")) if typed else value
+        converted = msgspec.convert(given, hint, strict=kind is not int)
     except (ValueError, msgspec.ValidationError) as error:
         raise InputError(f"{name} must be {wanted}, not {value!r:.60}") from error
     if isinstance(converted, str):

@@ -66,7 +66,7 @@ class Offer:
 
     def _method(self) -> str:
         task, surface = self.prepared.task, self.prepared.task.surface
-        problem = [f"{task.steps} steps from {point_text(surface.start)}", *task.conditions()]
+        problem = task.summary(point_text(surface.start))
         return (
             f"Opens with {', '.join(problem)}. {self.prepared.tuning_text()} "
             "Rates stay as they are when the start or the noise changes. "

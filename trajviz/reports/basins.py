@@ -62,9 +62,8 @@ class BasinMap(Mapped):
         return rows
 
     def method(self) -> str:
-        task, side = self.task, self.experiment.grid
-        clauses = [f"{task.steps} steps from each of {side} x {side} starts", *task.conditions()]
-        return f"{', '.join(clauses)}. {self.tuning}"
+        side = self.experiment.grid
+        return f"{self.task.summary(f'each of {side} x {side} starts')}. {self.tuning}"
 
     def table(self) -> Table:
         rows = [

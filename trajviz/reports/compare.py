@@ -72,13 +72,13 @@ class Comparison(Report):
 
     def method(self) -> str:
         tasks = [row[0].task for row in self.results]
-        clauses = [f"{tasks[0].steps} steps from {self.experiment.starts:,} random starts"]
+        problem = tasks[0].summary(f"{self.experiment.starts:,} random starts")
         what = " and ".join(["lr", *self._varied])
         budget = f"best, {self.budget} settings of {what} each, on {population.STARTS} other starts"
         tolerances = " or ".join(dict.fromkeys(f"{task.tolerance:g}" for task in tasks))
         goals = " or ".join(dict.fromkeys(task.surface.goal for task in tasks))
         return (
-            f"{', '.join(clauses + tasks[0].conditions())}. "
+            f"{problem}. "
             f"{prepared.tuning_text(self.optimizers, self._tuned, budget)} "
             f"Success: stays within {tolerances} of {goals}. "
             "Rank: by the area under the data profile; = marks a tie in a paired test (level 0.05)."

@@ -67,7 +67,7 @@ class Paths(Report):
     def method(self) -> str:
         """The problem and the tuning, in a line or two."""
         task, seeds = self.task, self.experiment.seeds
-        clauses = [f"{task.steps} steps from {point_text(task.surface.start)}", *task.conditions()]
+        clauses = [task.summary(point_text(task.surface.start))]
         if seeds > 1:
             clauses.append(f"{seeds} seeds (median and quartiles)")
         reached = f"Reached: stays within {task.tolerance:g} of {task.surface.goal}."

@@ -73,8 +73,7 @@ class SensitivityMap(Mapped):
     def method(self) -> str:
         task, count = self.task, self.starts.shape[1]
         origin = prepared.point_text(self.starts[:, 0]) if count == 1 else f"{count} random starts"
-        clauses = [f"{task.steps} steps from {origin}", *task.conditions()]
-        return f"{', '.join(clauses)}. {'' if self.varies_rate else self.tuning}".strip()
+        return f"{task.summary(origin)}. {'' if self.varies_rate else self.tuning}".strip()
 
     def table(self) -> Table:
         rows = []

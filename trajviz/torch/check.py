@@ -46,7 +46,7 @@ class Checked(Report):
     def table(self) -> Table:
         rows = [
             [
-                optimizer.key,
+                optimizer.label,
                 *("-" if gap is None else f"{gap:.1e}" for gap in (r.path, r.step, r.peer)),
                 f"{r.first_loss:.3f} -> {r.last_loss:.3f}",
                 "yes" if r.loss_fell else "NO",
