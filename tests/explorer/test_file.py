@@ -69,3 +69,9 @@ def test_a_torch_class_is_refused_by_name_before_tuning(opened, capsys, monkeypa
 def test_bad_input_is_refused(opened, capsys, arguments, cause):
     assert main(["explore", *arguments]) == 2
     assert cause in capsys.readouterr().err
+
+
+def test_the_page_states_its_method(tmp_path):
+    trajviz.explore("beale", "adam", clip=5, output=tmp_path / "page.html")
+    page = (tmp_path / "page.html").read_text(encoding="utf-8")
+    assert "Opens with 500 steps from (1, 1.5), gradients clipped to norm 5." in page

@@ -68,7 +68,7 @@ class Offer:
         task, surface = self.prepared.task, self.prepared.task.surface
         problem = task.summary(point_text(surface.start))
         return (
-            f"Opens with {', '.join(problem)}. {self.prepared.tuning_text()} "
+            f"Opens with {problem}. {self.prepared.tuning_text()} "
             "Rates stay as they are when the start or the noise changes. "
             f"Reached: stays within {task.tolerance:g} of {surface.goal}."
         )
