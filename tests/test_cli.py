@@ -65,6 +65,7 @@ def test_a_command_writes_one_file_and_prints_a_table(arguments, written, cli, t
         ("plot beale all --noise 1 --seeds 1000", "limit"),
         ("plot log(x) --start -1,0", "no finite value"),
         ("plot sqrt(-1-x^2)", "no finite value"),
+        ("plot -x+z", "column 4"),
         ("plot missing.toml", "cannot read missing.toml"),
         ("plot beale -o missing/a.png", "does not exist"),
         ("plot beale -o a.jpg", "unknown output format"),

@@ -123,6 +123,16 @@ def test_recipes_are_self_contained_anonymous_and_run_code_only_when_allowed(cli
     assert (tmp_path / "b.svg").read_text() == saved
 
 
+def test_files_are_found_beside_the_experiment(cli, tmp_path):
+    (tmp_path / "paper").mkdir()
+    (tmp_path / "paper/rule.py").write_text(MY_RULE)
+    (tmp_path / "paper/bowl.toml").write_text("formula = 'x^2 + 2y^2'")
+    (tmp_path / "paper/a.toml").write_text("surface = 'bowl.toml'\noptimizers = ['rule.py:MyRule']")
+    (tmp_path / "paper/b.toml").write_text(f"command = 'run'\nsurface = '{'0.5x^2 + ' * 50}y^2'")
+    assert "MyRule" in cli("render", "paper/a.toml", "--allow-code").out
+    assert cli("render", "paper/b.toml").status == 0
+
+
 def test_panels_are_lettered_and_rebuild(tmp_path):
     parts = (
         trajviz.plot("booth", "adam"),

@@ -100,7 +100,7 @@ def train(task: Any, *optimizers: Any, **options: Any) -> "Report":
 
 def surface(name: Any) -> "Surface":
     """A surface by name, formula or file. Its `function` has `value`, `gradient` and `hessian`."""
-    from trajviz.studies.setup import load_surface
+    from trajviz.studies.locating import load_surface
 
     described: Any = COMMANDS["run"].from_table({"surface": name})
     return load_surface(described.surface)

@@ -6,6 +6,7 @@ import webbrowser
 
 import pytest
 
+import trajviz
 from trajviz.cli import main
 from trajviz.experiments import recipes
 from trajviz.experiments.explorer import MAX_STEPS

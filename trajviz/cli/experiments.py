@@ -134,6 +134,8 @@ def experiment_command(kind: type[Experiment]) -> click.Command:
         given = {
             name: value for name, value in values.items() if source(name) != ParameterSource.DEFAULT
         }
+        if "surface" in given:
+            given["surface"] = given["surface"].removeprefix(" ")  # The shield of `parse_args`.
         return execute(kind.from_table(given), output, save_experiment, caption)
 
     summary = inspect.cleandoc(kind.__doc__ or "")

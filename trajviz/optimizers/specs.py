@@ -1,6 +1,5 @@
 """From what users write, such as `adam:lr=0.1` or `my_rule.py:MyRule`, to optimizers."""
 
-import ast
 import inspect
 import re
 from collections import Counter
@@ -14,15 +13,13 @@ from trajviz.experiments.record import check_text
 from trajviz.optimizers import loading
 from trajviz.optimizers.registry import GROUPS, RULES
 from trajviz.optimizers.rule import Rule
+from trajviz.optimizers.settings import joined, parse_settings
 
 MAX_OPTIMIZERS = 200
 MAX_SPEC_LENGTH = 1000
 
 _FILE = re.compile(
     r"(?P<file>[^=]+?\.py)(?::(?P<name>\w+)(?=:|$))?(?::(?P<settings>.*))?", re.DOTALL
-)
-_SETTING = re.compile(
-    r"""\s*([\w-]+)\s*=\s*("[^"]*"|'[^']*'|.*?)\s*(?:,(?=\s*[\w-]+\s*=)|,?\s*\Z)""", re.DOTALL
 )
 
 
@@ -173,37 +170,6 @@ def _expand(spec: Any) -> list[Optimizer]:
     return [_configured(name, RULES[name], parse_settings(text))]
 
 
-def parse_settings(text: str) -> dict[str, Any]:
-    settings: dict[str, Any] = {}
-    position = 0
-    while text[position:].strip():
-        match = _SETTING.match(text, position)
-        if not match:
-            raise InputError(f"cannot read {text[position:]!r}; write KEY=VALUE, as in lr=0.1")
-        key, value = match.groups()
-        if key.lower() in map(str.lower, settings):
-            raise InputError(f"{key} is given twice in {text!r}")
-        quoted = len(value) > 1 and value[0] == value[-1] and value[0] in "'\""
-        if key.lower() in ("label", "schedule"):
-            settings[key.lower()] = value[1:-1] if quoted else value
-        else:
-            settings[key] = value[1:-1] if quoted else _literal(value)
-        position = match.end()
-    return settings
-
-
-def _literal(text: str) -> Any:
-    """A number, a boolean or a bracketed tuple; anything else stays text."""
-    if text.title() in ("True", "False", "None"):
-        return {"True": True, "False": False, "None": None}[text.title()]
-    try:
-        if re.fullmatch(r"[(\[][-+\d.,e\s]*[)\]]|[-+]?[1-9]\d{0,15}|0", text):
-            return ast.literal_eval(text)
-        return float(text)
-    except (ValueError, SyntaxError):
-        return text
-
-
 def _configured(source: str, kind: Any, given: Mapping[str, Any]) -> Optimizer:
     settings = dict(given)
     label, schedule = settings.pop("label", None), settings.pop("schedule", None)
@@ -245,18 +211,6 @@ def portable(path: str) -> str:
     """The path as saved files may hold it: one that leaves the folder could name its owner."""
     pure = PurePath(path)
     return pure.name if pure.anchor or ".." in pure.parts or path[0] == "~" else pure.as_posix()
-
-
-def joined(settings: Mapping[str, Any], separator: str = ",") -> str:
-    return separator.join(f"{key}={written(value)}" for key, value in settings.items())
-
-
-def written(value: Any) -> str:
-    if isinstance(value, float):
-        return repr(float(value)).removesuffix(".0")
-    if isinstance(value, str) and not re.fullmatch(r"[a-z][\w+()-]*", value):
-        return f"'{value}'" if '"' in value else f'"{value}"'
-    return str(value)
 
 
 def _named(optimizers: list[Optimizer]) -> list[Optimizer]:

@@ -11,12 +11,13 @@ import numpy as np
 from trajviz.engine.outcomes import Outcome
 from trajviz.errors import InputError
 from trajviz.experiments.sweeps import Compare
-from trajviz.optimizers.specs import Optimizer, joined
+from trajviz.optimizers.settings import joined
+from trajviz.optimizers.specs import Optimizer
 from trajviz.progress import tracked
 from trajviz.reports import prepared
 from trajviz.reports.report import Report
 from trajviz.reports.tables import Best, Table, percent, short
-from trajviz.studies import comparison, population, setup
+from trajviz.studies import comparison, locating, population, setup
 from trajviz.studies.comparison import Result
 from trajviz.studies.variations import Variation
 from trajviz.surfaces.catalogue import PAPER_SURFACES
@@ -34,7 +35,7 @@ class Comparison(Report):
     """`results[surface][optimizer]` is a `Result`. `ranks` has one entry per optimizer."""
 
     def __init__(self, experiment: Compare) -> None:
-        surfaces = [setup.portable(surface) for surface in experiment.on or PAPER_SURFACES]
+        surfaces = [locating.portable(surface) for surface in experiment.on or PAPER_SURFACES]
         tasks = [setup.make_task(surface, experiment, view="domain") for surface in surfaces]
         self.optimizers = setup.make_optimizers(experiment.optimizers, tasks[0], traced=True)
         experiment = prepared.saved_form(experiment, self.optimizers, on=surfaces)

@@ -7,14 +7,14 @@ from typing import Any
 from trajviz.optimizers.specs import Optimizer
 from trajviz.reports import prepared
 from trajviz.reports.report import Report
-from trajviz.studies import population, setup
+from trajviz.studies import locating, population, setup
 
 POPULATION_BUDGET = f"best, {population.RATES} rates on {population.STARTS} other starts"
 
 
 class Mapped(Report):
     def __init__(self, experiment: Any) -> None:
-        surface = setup.portable(experiment.surface)
+        surface = locating.portable(experiment.surface)
         start = getattr(experiment, "start", None)
         self.task = setup.make_task(surface, experiment, start, experiment.view)
         self.optimizers = setup.make_optimizers(experiment.optimizers, self.task, traced=True)

@@ -60,6 +60,8 @@ class Paths(Report):
 
     def plot(self, ax: Any = None, **look: Any) -> Any:
         """Draw these paths, with any option of `trajviz.plot`. Nothing is tuned again."""
+        if isinstance(self.experiment, Plot) and not look:
+            return super().plot(ax)
         shared = Plot.fields().keys() & self.experiment.fields().keys()
         settings = {name: getattr(self.experiment, name) for name in shared}
         return Plot.from_table(settings | look).build().plot(ax)

@@ -14,7 +14,6 @@ from trajviz.figures.sheet import Sheet
 from trajviz.figures.style import Style
 from trajviz.optimizers import specs
 from trajviz.reports.paths import Paths
-from trajviz.reports.report import Report
 
 MOST_OVERLAID = 8
 
@@ -51,19 +50,21 @@ class Plotted(Staged):
             alone = [[index] for index in range(len(self.runs))]
             layouts.multiples(sheet, self.scene(sheet.style, 0.8, alone), bool(convergence))
         elif split == "momentum":
-            groups: dict[str, list[int]] = {"non-momentum": [], "momentum": [], "imported": []}
-            for index, runs in enumerate(self.runs):
-                kind = int(runs.optimizer.has_momentum) if runs.optimizer else 2
-                [*groups.values()][kind].append(index)
-            filled = {title: members for title, members in groups.items() if members}
-            scene = self.scene(sheet.style, 0.82, list(filled.values()))
-            layouts.grouped(sheet, scene, filled, bool(convergence))
+            groups = self._by_momentum()
+            scene = self.scene(sheet.style, 0.82, list(groups.values()))
+            layouts.grouped(sheet, scene, groups, bool(convergence))
         else:
             layouts.overlaid(sheet, self.scene(sheet.style, 0.76), convergence is not False)
         sheet.text(self.method())
 
-    def plot(self, ax: Any = None, **look: Any) -> Any:
-        return super().plot(ax, **look) if look else Report.plot(self, ax)
+    def _by_momentum(self) -> dict[str, list[int]]:
+        kinds = [runs.optimizer and runs.optimizer.has_momentum for runs in self.runs]
+        titles = {False: "non-momentum", True: "momentum", None: "imported"}
+        return {
+            title: [index for index, own in enumerate(kinds) if own is kind]
+            for kind, title in titles.items()
+            if kind in kinds
+        }
 
     def draw_on(self, ax: Any) -> Any:
         """The paths on the caller's Axes; given two, the convergence panel on the second."""

@@ -13,9 +13,10 @@ from trajviz.errors import Caution, InputError
 from trajviz.experiments import Look
 from trajviz.experiments.paths import OnSurface, Tuned
 from trajviz.optimizers import RULES, specs
+from trajviz.optimizers.settings import joined, parse_settings, written
 from trajviz.optimizers.specs import Optimizer
 from trajviz.progress import tracked
-from trajviz.studies import setup, tuning
+from trajviz.studies import locating, setup, tuning
 
 Settings = dict[str, float]
 
@@ -41,7 +42,7 @@ def settings_text(optimizers: Iterable[Optimizer]) -> str:
     def listed(optimizer: Optimizer) -> str:
         values = optimizer.values.items()
         return ", ".join(
-            f"{k.replace('_', ' ')} = {specs.written(v)}" for k, v in values if v is not None
+            f"{k.replace('_', ' ')} = {written(v)}" for k, v in values if v is not None
         )
 
     return " ".join(f"{optimizer.label}: {listed(optimizer)}." for optimizer in optimizers)
@@ -72,12 +73,12 @@ def remembering(
     if stored and stored == record(stored.values):
         if len(stored.values) != len(jobs):
             raise InputError("the tuned values do not match the optimizers; delete [tuned]")
-        return experiment, [specs.parse_settings(text) for text in stored.values]
+        return experiment, [parse_settings(text) for text in stored.values]
     if stored:
         message = "the experiment has changed, so it is tuned again; fix a rate with NAME:lr=VALUE"
         warnings.warn(message, Caution, stacklevel=2)
     found = [job() if job else {} for job in tracked(jobs, "tuning")]
-    texts = [specs.joined(settings) for settings in found]
+    texts = [joined(settings) for settings in found]
     return experiment.replace(tuned=record(texts) if any(found) else None), found
 
 
@@ -122,7 +123,7 @@ class Prepared:
 
 def prepare(experiment: OnSurface, default: str = "default", *, traced: bool = False) -> Prepared:
     """The task and the optimizers of an experiment on one surface, tuned from its start."""
-    surface = setup.portable(experiment.surface)
+    surface = locating.portable(experiment.surface)
     task = setup.make_task(surface, experiment, experiment.start, experiment.view)
     optimizers = setup.make_optimizers(experiment.optimizers, task, default, traced=traced)
     choices: list[tuning.Choice | None] = [None] * len(optimizers)

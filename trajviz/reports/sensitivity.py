@@ -7,7 +7,8 @@ import numpy as np
 
 from trajviz.errors import InputError
 from trajviz.experiments.sweeps import Sensitivity
-from trajviz.optimizers.specs import Optimizer, joined
+from trajviz.optimizers.settings import joined
+from trajviz.optimizers.specs import Optimizer
 from trajviz.reports import prepared
 from trajviz.reports.mapped import Mapped
 from trajviz.reports.tables import Table, percent, short
