@@ -173,7 +173,7 @@ def test_a_long_job_shows_progress_and_stops_on_ctrl_c(tmp_path):
         "basins", "beale", "adam:lr=0.05", "--grid", "2048", "--steps", "50000", cwd=tmp_path
     )
     try:
-        assert b"Adam" in job.stderr.read(12)
+        assert job.stderr.read(200).count(b"Adam") > 1
         job.send_signal(signal.SIGINT)
         assert b"Traceback" not in job.communicate(timeout=20)[1]
     finally:

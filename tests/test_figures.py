@@ -136,6 +136,11 @@ def test_study_figures_fit_their_width(width):
         assert report.plot(ax) is ax and ax.has_data()
 
 
+def test_basins_in_greyscale_differ_by_hatching():
+    figure = trajviz.basins("himmelblau", "sgd:lr=0.005", grid=20, theme="grey").plot()
+    assert len({patch.get_hatch() for patch in figure.legends[0].get_patches()} - {None}) == 4
+
+
 def test_greyscale_has_no_colour():
     pixels = np.asarray(Image.open(io.BytesIO(trajviz.plot("beale", theme="grey")._repr_png_()[0])))
     assert np.ptp(pixels[..., :3], axis=2).max() == 0

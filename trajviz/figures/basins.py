@@ -15,14 +15,15 @@ from trajviz.figures import lettering, paths
 from trajviz.figures.scales import add_bar
 from trajviz.figures.scene import fit_title
 from trajviz.figures.sheet import Margins, Sheet
-from trajviz.figures.style import Style
+from trajviz.figures.style import THEMES, Style
 from trajviz.figures.terrain import Stage, label_plane, tick_room
 from trajviz.studies.basins import Elsewhere, Minima
 from trajviz.surfaces import Rectangle
 from trajviz.tracing import Array
 
 _HUES = (4, 5, 1, 0, 2, 3, 6, 7, 8, 9, 10)  # Positions in the palette, the most distinct first.
-_NAMED = 8
+_PATTERNS = ("....", "////", "\\\\\\\\", "----", "||||", "xxxx", "++++", "oo")
+_NAMED = len(_PATTERNS)
 _PALEST = 0.3
 _MOST_PIXELS = 1024
 _INK_SHARES = {
@@ -47,16 +48,27 @@ class Atlas:
     def present(self) -> list[int]:
         """The basins that some start falls in."""
         counts = sum(
-            np.bincount(b.ravel() + len(Elsewhere), minlength=len(self.colours)) for b in self.basin
+            np.bincount(
+                b.ravel() + len(Elsewhere), minlength=len(Elsewhere) + len(self.minima.points)
+            )
+            for b in self.basin
         )
         return [int(index) - len(Elsewhere) for index in np.flatnonzero(counts)]
+
+    @cached_property
+    def patterns(self) -> dict[int, str]:
+        """Hatching by basin, which stands in for hue in greyscale."""
+        found = [basin for basin in self.present if basin >= 0]
+        return (
+            dict(zip(found, _PATTERNS, strict=False)) if self.style.theme == THEMES["grey"] else {}
+        )
 
     @cached_property
     def colours(self) -> Array:
         """RGB by basin. Negative basins index the greys at the end."""
         theme = self.style.theme
         paper, ink = np.array(to_rgb(theme.paper)), np.array(to_rgb(theme.ink))
-        hues = [theme.palette[slot % len(theme.palette)] for slot in _HUES]
+        hues = [theme.palette[0 if self.patterns else slot % len(theme.palette)] for slot in _HUES]
         # Hues repeat on crowded surfaces, but never the first, which marks the lowest minimum.
         cycle = [
             hues[0],
@@ -89,6 +101,15 @@ class Atlas:
             aspect="auto",
             interpolation="none",
         )
+        for number, pattern in self.patterns.items():
+            inside = (basin == number) * 1.0
+            hatched = ax.contourf(
+                *self.region.cells(len(basin)), inside, [0.5, 2], colors="none", hatches=[pattern]
+            )
+            hatched.set(
+                edgecolor=self.style.theme.ink, linewidth=0, hatch_linewidth=0.3, rasterized=True
+            )
+        ax.set(xlim=self.region[:2], ylim=self.region[2:])
         stage = Stage(ax, self.region, self.style)
         label_plane(ax, self.region, ticks)
         paths.draw_minima(stage, self.task.surface, 0.8)
@@ -126,7 +147,12 @@ class Atlas:
             value = lettering.number(float(f"{round(self.minima.values[basin], 9):.4g}"))
             entries[basin] = f"({x}, {y}), f = {value}"
         if len(found) > _NAMED:
-            entries[found[_NAMED]] = f"{len(found) - _NAMED} more minima; hues repeat"
+            entries[found[_NAMED]] = f"{len(found) - _NAMED} more minima, not told apart"
         entries |= {kind: str(kind) for kind in Elsewhere if kind in self.present}
-        edge: dict[str, Any] = dict(edgecolor=self.style.theme.muted, linewidth=0.3)
-        return [Patch(facecolor=self.colours[b], **edge) for b in entries], list(entries.values())
+        edge: dict[str, Any] = dict(
+            edgecolor=self.style.theme.ink, linewidth=0.3, hatch_linewidth=0.3
+        )
+        patches = [
+            Patch(facecolor=self.colours[b], hatch=self.patterns.get(b), **edge) for b in entries
+        ]
+        return patches, list(entries.values())

@@ -60,4 +60,4 @@ def _filled_in(points: Array) -> Array:
     opening = points[:60].clip(-1e100, 1e100)
     along = np.linspace(0, len(opening) - 1, 10 * len(opening))
     between = np.transpose([np.interp(along, range(len(opening)), axis) for axis in opening.T])
-    return np.vstack([between, points[60::5], *20 * [points[:1]]])
+    return np.vstack([between, points[60::5], *200 * [points[:1]]])
