@@ -69,6 +69,12 @@ def check_folder(path: PathLike) -> None:
         raise InputError(f"cannot write to {path}: permission denied")
 
 
+def make_folder(path: PathLike) -> Path:
+    check_folder(path)
+    Path(path).mkdir(parents=True, exist_ok=True)
+    return Path(path)
+
+
 @contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
     """A temporary path that takes the place of `path` if the block ends without an error."""

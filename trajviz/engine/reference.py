@@ -28,6 +28,17 @@ class Batch:
     seeds: Sequence[int] = (0,)
     """Run i draws its noise from seeds[i % len(seeds)]."""
 
+    @classmethod
+    def from_start(
+        cls, task: Task, optimizer: Optimizer, seeds: Sequence[int], rates: Array = None
+    ) -> "Batch":
+        """Runs from the surface's own start: one per seed, for each of any `rates`."""
+        varied = {} if rates is None else {optimizer.tuned: np.repeat(rates, len(seeds))}
+        count = len(seeds) * (1 if rates is None else len(rates))
+        return cls(
+            task, optimizer, np.tile(np.array(task.surface.start)[:, None], count), varied, seeds
+        )
+
     @property
     def runs(self) -> int:
         return self.starts.shape[1]

@@ -43,6 +43,10 @@ class Task:
         steps = f"{self.steps} step{'s' * (self.steps > 1)} from {origin}"
         return ", ".join([steps, *self.conditions()])
 
+    @property
+    def criterion(self) -> str:
+        return f"Reached: stays within {self.tolerance:g} of {self.surface.goal}."
+
     def conditions(self) -> list[str]:
         """Phrases for all that departs from the plain problem."""
         phrases = [

@@ -8,13 +8,12 @@ from matplotlib.transforms import Affine2D
 
 from trajviz.experiments import Look
 from trajviz.figures.paths import MILESTONES
-from trajviz.figures.pens import pens, slots
+from trajviz.figures.pens import MOST_OVERLAID, pens, slots
 from trajviz.figures.style import THEMES, Style
 from trajviz.figures.terrain import LEVELS
 
 # Namesakes take every colour in turn, in the order in which the figures settle a clash.
 _NAMESAKES = [""] * len(THEMES["light"].palette)
-_TALLEST_PILE = 8
 
 
 def ink(source: str) -> int:
@@ -23,8 +22,8 @@ def ink(source: str) -> int:
 
 
 def describe() -> dict[str, Any]:
-    style = Style.of(Look.from_table({}))
-    piles = (pens(_NAMESAKES[:count], style) for count in range(1, _TALLEST_PILE + 1))
+    style = Style.of(Look())
+    piles = (pens(_NAMESAKES[:count], style) for count in range(1, MOST_OVERLAID + 1))
     return {
         "themes": {name: THEMES[name]._asdict() for name in ("light", "dark")},
         "inks": [

@@ -12,7 +12,7 @@ from trajviz.explorer import javascript
 from trajviz.figures.scene import fitted_view
 from trajviz.optimizers.specs import portable
 from trajviz.reports.prepared import Prepared, point_text
-from trajviz.studies.runs import Runs, follow
+from trajviz.studies.runs import Runs
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,9 +24,8 @@ class Offer:
     @cached_property
     def runs(self) -> list[Runs]:
         """What the page opens with."""
-        task, seed = self.prepared.task, self.prepared.experiment.seed
-        optimizers = (self.prepared.optimizers[index] for index in self.switched_on)
-        return [Runs(o.label, o.key, follow(task, o, [seed]), o) for o in optimizers]
+        seeds = [self.prepared.experiment.seed]
+        return [self.prepared.runs(index, seeds) for index in self.switched_on]
 
     @property
     def word(self) -> str:
@@ -54,8 +53,7 @@ class Offer:
             "arena": task.arena,
             "constraint": constraint
             and {"bounds": constraint.bounds, "round": isinstance(constraint, Disc)},
-            # A valley floor of equal values would be a row of stars that marks nothing.
-            "minima": surface.minima if surface.known or len(surface.minima) <= 20 else (),
+            "minima": surface.starred,
             "minimum": surface.minimum,
             "known": surface.known,
             "tolerance": task.tolerance,
@@ -70,5 +68,5 @@ class Offer:
         return (
             f"Opens with {problem}. {self.prepared.tuning_text()} "
             "Rates stay as they are when the start or the noise changes. "
-            f"Reached: stays within {task.tolerance:g} of {surface.goal}."
+            f"{task.criterion}"
         )

@@ -117,7 +117,5 @@ class Convergence:
             ax.fill_between(steps, low[steps], high[steps], **band)
         elif runs.trajectories[0].failed:
             last = np.flatnonzero(np.isfinite(middle))[-1]
-            cross = pen.line(marker="X", markevery=None, markersize=1.3 * pen.size, clip_on=False)
-            cross.set_data([last], [np.clip(middle[last], *self.limits)])
-            ax.add_artist(cross)
+            ax.add_artist(pen.cross(int(last), np.clip(middle[last], *self.limits)))
         return line

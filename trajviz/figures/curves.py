@@ -77,7 +77,5 @@ def add_panel(
     frame(ax, "epoch", (1, len(epochs)), name, np.vstack(sound).ravel(), logarithmic=logarithmic)
     for curve, pen in drawn:
         if 0 < (lasted := np.isfinite(curve).all(0).sum()) < len(epochs):
-            cross = pen.line(marker="X", markevery=None, markersize=1.3 * pen.size, clip_on=False)
-            cross.set_data([lasted], [np.clip(curve[:, lasted - 1].mean(), *ax.get_ylim())])
-            ax.add_artist(cross)
+            ax.add_artist(pen.cross(lasted, np.clip(curve[:, lasted - 1].mean(), *ax.get_ylim())))
     return ax

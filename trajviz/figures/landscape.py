@@ -64,7 +64,7 @@ class Landscape:
 
     def draw_on(self, ax: Axes, style: Style | None = None, pen: Pen | None = None) -> Axes:
         """The contours and the path, with the artists of the surfaces."""
-        style = style or Style.of(Look.from_table({}))
+        style = style or Style.of(Look())
         heights = np.where(np.isfinite(self.heights), self.heights, np.nan)
         stage = draw_contours(ax, Terrain(self.view, heights), style)
         trajectory = Trajectory(self.points, self.true_loss, Outcome.MOVING, None, None)

@@ -141,10 +141,8 @@ def draw_minima(stage: Stage, surface: Surface, size: float = 1.0) -> None:
     """A star on each global minimum; a hollow one where it is only the best value found."""
     theme, scale = stage.style.theme, size * stage.style.scale
     face, edge = (theme.ink, theme.paper) if surface.known else (theme.paper, theme.ink)
-    # A valley floor of equal values would be a row of stars that marks nothing.
-    minima = surface.minima if surface.known or len(surface.minima) <= 20 else ()
     look = dict(color=face, markeredgecolor=edge, markeredgewidth=0.45 * scale, zorder=LANDMARKS)
-    mark(stage, np.array(minima), marker="*", markersize=10 * scale, **look)
+    mark(stage, np.array(surface.starred), marker="*", markersize=10 * scale, **look)
 
 
 def draw_start(stage: Stage, start: Array, size: float = 1.0) -> None:

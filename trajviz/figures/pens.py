@@ -10,6 +10,9 @@ from matplotlib.lines import Line2D
 from trajviz.figures.style import Style
 from trajviz.optimizers import GROUPS
 
+MOST_OVERLAID = 8
+"""More paths than this cannot be followed in one panel."""
+
 _OWN_COLOURS = (*GROUPS["default"], "super-adam")
 _MARKERS = "s^oDvhp<>dP8"
 # From the bottom of the pile to the top: thin over thick, and dashed over solid.
@@ -46,6 +49,12 @@ class Pen:
             zorder=self.layer,
         )
         return Line2D([], [], **properties | overrides)
+
+    def cross(self, x: float, y: float) -> Line2D:
+        """The mark where a curve fails. It may overlap the frame."""
+        mark = self.line(marker="X", markevery=None, markersize=1.3 * self.size, clip_on=False)
+        mark.set_data([x], [y])
+        return mark
 
     def thinned(self, factor: float) -> "Pen":
         return replace(self, width=self.width * factor, size=self.size * factor**0.5)

@@ -112,9 +112,9 @@ class Spec(str):
         return spec
 
 
-def resolve(specs: Iterable[Any], default: str = "default") -> list[Optimizer]:
-    """Optimizers from names, groups, classes or rule instances; the group `default` for none."""
-    optimizers = [optimizer for spec in list(specs) or [default] for optimizer in _expand(spec)]
+def resolve(specs: Iterable[Any]) -> list[Optimizer]:
+    """Optimizers from names, groups, classes or rule instances; the default six for none."""
+    optimizers = [optimizer for spec in list(specs) or ["default"] for optimizer in _expand(spec)]
     if len(optimizers) > MAX_OPTIMIZERS:
         raise InputError(f"{len(optimizers)} optimizers are over the limit of {MAX_OPTIMIZERS}")
     return _named(optimizers)

@@ -12,7 +12,7 @@ from trajviz.reports.prepared import goal_text, point_text, prepare, saved_form,
 from trajviz.reports.report import DATA_VERSION, Report
 from trajviz.reports.tables import Table, short, to_csv, to_json
 from trajviz.studies import overlays
-from trajviz.studies.runs import Runs, follow, judge
+from trajviz.studies.runs import Runs, judge
 
 
 class Paths(Report):
@@ -31,16 +31,9 @@ class Paths(Report):
         self.prepared = prepared = prepare(experiment.replace(overlay=imported))
         self.experiment = prepared.experiment
         self.task = prepared.task
-        self.runs = [*map(self._run, range(count)), *map(self._imported, imported)]
-
-    def _run(self, index: int) -> Runs:
-        optimizer, choice = self.prepared.optimizers[index], self.prepared.choices[index]
-        seeds = range(self.experiment.seed, self.experiment.seed + self.experiment.seeds)
-        if choice and choice.path is not None:
-            trajectories = [judge(self.task, choice.path, seeds[0])]
-        else:
-            trajectories = follow(self.task, optimizer, seeds)
-        return Runs(optimizer.label, optimizer.key, trajectories, optimizer, choice)
+        seeds = range(experiment.seed, experiment.seed + experiment.seeds)
+        self.runs = [prepared.runs(index, seeds) for index in range(count)]
+        self.runs += map(self._imported, imported)
 
     def _imported(self, overlay: Overlay) -> Runs:
         return Runs(overlay.label, overlay.label, [judge(self.task, np.transpose(overlay.points))])
@@ -72,8 +65,7 @@ class Paths(Report):
         clauses = [task.summary(point_text(task.surface.start))]
         if seeds > 1:
             clauses.append(f"{seeds} seeds (median and quartiles)")
-        reached = f"Reached: stays within {task.tolerance:g} of {task.surface.goal}."
-        return f"{', '.join(clauses)}. {self.prepared.tuning_text()} {reached}"
+        return f"{', '.join(clauses)}. {self.prepared.tuning_text()} {task.criterion}"
 
     def table(self) -> Table:
         surface = self.task.surface

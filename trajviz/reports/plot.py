@@ -8,14 +8,12 @@ import numpy as np
 
 from trajviz.experiments.paths import Scene as SceneExperiment
 from trajviz.figures import layouts, lettering
-from trajviz.figures.pens import pens
+from trajviz.figures.pens import MOST_OVERLAID, pens
 from trajviz.figures.scene import Scene, fitted_view, shaped
 from trajviz.figures.sheet import Sheet
 from trajviz.figures.style import Style
 from trajviz.optimizers import specs
 from trajviz.reports.paths import Paths
-
-MOST_OVERLAID = 8
 
 
 class Staged(Paths):

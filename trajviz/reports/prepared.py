@@ -17,6 +17,7 @@ from trajviz.optimizers.settings import joined, parse_settings, written
 from trajviz.optimizers.specs import Optimizer
 from trajviz.progress import tracked
 from trajviz.studies import locating, setup, tuning
+from trajviz.studies.runs import Runs, follow, judge
 
 Settings = dict[str, float]
 
@@ -108,6 +109,15 @@ class Prepared:
     choices: list[tuning.Choice | None]
     """What tuning found, where it was done just now."""
 
+    def runs(self, index: int, seeds: Sequence[int]) -> Runs:
+        """One optimizer's paths, taken from tuning where that has already computed them."""
+        optimizer, choice = self.optimizers[index], self.choices[index]
+        if choice and choice.path is not None:
+            trajectories = [judge(self.task, choice.path, seeds[0])]
+        else:
+            trajectories = follow(self.task, optimizer, seeds)
+        return Runs(optimizer.label, optimizer.key, trajectories, optimizer, choice)
+
     def tuning_text(self) -> str:
         """Which policy and budget chose the rates."""
         kinds = {o.foreign for o, was in zip(self.optimizers, self.tuned, strict=True) if was}
@@ -121,11 +131,11 @@ class Prepared:
         return tuning_text(self.optimizers, self.tuned, ", ".join(filter(None, parts)))
 
 
-def prepare(experiment: OnSurface, default: str = "default", *, traced: bool = False) -> Prepared:
+def prepare(experiment: OnSurface, *, traced: bool = False) -> Prepared:
     """The task and the optimizers of an experiment on one surface, tuned from its start."""
     surface = locating.portable(experiment.surface)
     task = setup.make_task(surface, experiment, experiment.start, experiment.view)
-    optimizers = setup.make_optimizers(experiment.optimizers, task, default, traced=traced)
+    optimizers = setup.make_optimizers(experiment.optimizers, task, traced=traced)
     choices: list[tuning.Choice | None] = [None] * len(optimizers)
 
     def tune(index: int) -> Settings:

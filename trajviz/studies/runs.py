@@ -84,8 +84,7 @@ class Runs:
 
 def follow(task: Task, optimizer: Optimizer, seeds: Sequence[int] = (0,)) -> list[Trajectory]:
     """Run an optimizer from the surface's start, once per seed."""
-    starts = np.tile(np.array(task.surface.start)[:, None], len(seeds))
-    paths = np.concatenate(list(blocks(Batch(task, optimizer, starts, seeds=seeds))), axis=1)
+    paths = np.concatenate(list(blocks(Batch.from_start(task, optimizer, seeds))), axis=1)
     return [judge(task, paths[..., run], seed) for run, seed in enumerate(seeds)]
 
 

@@ -52,11 +52,9 @@ def make_task(
     )
 
 
-def make_optimizers(
-    given: Iterable[Any], task: Task, default: str = "default", *, traced: bool = False
-) -> list[Optimizer]:
+def make_optimizers(given: Iterable[Any], task: Task, *, traced: bool = False) -> list[Optimizer]:
     """With `traced`, torch classes are refused: they run one at a time, too slowly for a sweep."""
-    optimizers = specs.resolve(given, default)
+    optimizers = specs.resolve(given)
     for optimizer in optimizers:
         if traced and optimizer.foreign:
             raise InputError(

@@ -30,9 +30,8 @@ def measure(task: Task, optimizer: Optimizer, seeds: Sequence[int], kind: str) -
     "squared-gradient" is the least E||grad f||^2 so far. "gradient-mapping" is the mean so far of
     E||x - z|| / lr, where z is the projected step along the true gradient in the rule's metric.
     """
-    starts = np.tile(np.array(task.surface.start)[:, None], len(seeds))
     recorder, plain = _MetricRecorder(task), SampledProblem(NUMPY, task)
-    paths = blocks(Batch(task, optimizer, starts, seeds=seeds), recorder)
+    paths = blocks(Batch.from_start(task, optimizer, seeds), recorder)
     last, means = next(paths), []
     for block in paths:
         x, last = np.concatenate([last, block[:, :-1]], axis=1), block[:, -1:]

@@ -150,9 +150,7 @@ class _Trial:
     def evaluate(self, rates: Array) -> Columns:
         """How each rate fares, over all seeds."""
         task, count = self.task, len(self.seeds)
-        starts = np.tile(np.array(task.surface.start)[:, None], len(rates) * count)
-        varied = {self.optimizer.tuned: np.repeat(rates, count)}
-        paths = blocks(Batch(task, self.optimizer, starts, varied, self.seeds))
+        paths = blocks(Batch.from_start(task, self.optimizer, self.seeds, rates))
         kept = list(paths) if not task.noise and task.steps <= _KEPT_STEPS else None
         ends = fold(task, kept or paths, SCORED)
         with np.errstate(all="ignore"):

@@ -107,5 +107,10 @@ class Surface:
         return "formula" if self.name == self.formula else self.name
 
     @property
+    def starred(self) -> tuple[Point, ...]:
+        """The minima to draw. A valley floor of equal values would be a row of idle stars."""
+        return self.minima if self.known or len(self.minima) <= 20 else ()
+
+    @property
     def goal(self) -> str:
         return "the global minimum" if self.known else "the best value found"

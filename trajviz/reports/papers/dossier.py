@@ -1,6 +1,5 @@
 """A folder of figures with a written report."""
 
-from pathlib import Path
 from typing import Any
 
 from trajviz import files
@@ -33,8 +32,7 @@ class Dossier(Report):
     def save(self, path: files.PathLike) -> None:
         if files.suffix_of(path) == "toml":
             return super().save(path)
-        files.check_folder(path)
-        Path(path).mkdir(parents=True, exist_ok=True)
+        folder = files.make_folder(path)
         for name, report in self.figures.items():
-            report.save(Path(path, f"{name}.pdf"))
-        return files.write(Path(path, "report.md"), self.to_md())
+            report.save(folder / f"{name}.pdf")
+        return files.write(folder / "report.md", self.to_md())

@@ -7,14 +7,12 @@ import numpy as np
 
 from trajviz.figures import landscape
 from trajviz.figures.curves import add_panel
-from trajviz.figures.pens import pens
+from trajviz.figures.pens import MOST_OVERLAID, pens
 from trajviz.figures.sheet import Sheet
 from trajviz.torch.training.loop import REMOVED
 
 if TYPE_CHECKING:
     from trajviz.torch.training.report import Training
-
-MOST_OVERLAID = 8
 
 
 def curves(training: "Training", sheet: Sheet) -> None:
@@ -29,12 +27,10 @@ def curves(training: "Training", sheet: Sheet) -> None:
     ]
     labels = []
     for optimizer, curve in zip(optimizers, panels[1][2], strict=True):
-        shown = optimizer.rate is not None and "lr=" not in optimizer.label
-        rate = f", {optimizer.tuned} {optimizer.rate:g}" if shown else ""
         final = curve[:, -1].mean()
         result = f"{final:.1f}%" if scale == 100 else f"{final:.4g}"
         labels.append(
-            f"{optimizer.label}{rate}: {training.outcome(optimizer) if np.isnan(final) else result}"
+            f"{optimizer.rated_label}: {training.outcome(optimizer) if np.isnan(final) else result}"
         )
     for row in rows:
         drawn_with = pens([optimizers[index].source for index in row], sheet.style)

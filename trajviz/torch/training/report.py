@@ -64,7 +64,7 @@ class Training(Report):
         """Every run. Those that are not finished in `folder` are trained, or trained on, now."""
         if not self._runs:
             jobs, task = self._jobs(), self.task
-            store = _made(Path(folder) / "checkpoints") if folder else None
+            store = files.make_folder(Path(folder) / "checkpoints") if folder else None
             total = len(jobs) * task.epochs * task.train.steps(task.batch_size)
             # With cuDNN's own noise, a stability plot would show that and not the missing samples.
             exact = torch.backends.cudnn.flags(enabled=True, deterministic=True)
@@ -141,7 +141,7 @@ class Training(Report):
             return self.write(path, files.check_output(path, [kind]))
         if kind == "toml":
             return super().save(path)
-        folder = _made(Path(path))
+        folder = files.make_folder(path)
         self.run(folder)
         files.write(folder / "experiment.toml", self.recipe)
         files.write(folder / "summary.csv", self.to_csv())
@@ -186,9 +186,3 @@ def _task(experiment: Train) -> Task:
         raise InputError(f"a task is a name or a trajviz.torch.Task, not {task!r:.60}")
     changes = {key: getattr(experiment, key) for key in ("epochs", "batch_size", "clip")}
     return replace(task, **{key: value for key, value in changes.items() if value})
-
-
-def _made(folder: Path) -> Path:
-    files.check_folder(folder)
-    folder.mkdir(parents=True, exist_ok=True)
-    return folder
