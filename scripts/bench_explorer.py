@@ -12,7 +12,7 @@ import numpy as np
 from playwright.sync_api import sync_playwright
 from tabulate import tabulate
 
-from trajviz.experiments.explorer import Explore
+from trajviz.config.explorer import Explore
 
 WARM_UP = 20
 

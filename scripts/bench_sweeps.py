@@ -10,9 +10,9 @@ import numpy as np
 import optax
 from timing import TRAJVIZ, Timing, medians, timed
 
+from trajviz.config import Conditions
 from trajviz.engine.reference import Batch
 from trajviz.engine.sweep import sweep
-from trajviz.experiments import Conditions
 from trajviz.optimizers import specs
 from trajviz.studies.setup import make_task
 

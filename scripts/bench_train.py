@@ -18,8 +18,8 @@ from torchvision import transforms
 
 from trajviz.optimizers import specs
 from trajviz.torch import devices
-from trajviz.torch.training import presets
-from trajviz.torch.training.loop import Job, Trainer
+from trajviz.training import presets
+from trajviz.training.loop import Job, Trainer
 
 TARGETS = {"cpu": 1, "cuda": 2}
 

@@ -4,7 +4,7 @@ import shlex
 import tomllib
 from pathlib import Path
 
-from trajviz.experiments import COMMANDS, recipes
+from trajviz.config import COMMANDS, recipes
 
 GALLERY = Path(__file__).parents[1] / "gallery"
 FIRST = ("beale", "animation", "basins", "compare")

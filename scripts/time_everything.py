@@ -11,7 +11,7 @@ from pathlib import Path
 
 from timing import TRAJVIZ, timed
 
-from trajviz.reports.tables import Table
+from trajviz.io.tables import Table
 
 FORMULA = "log(1 + (x-1)^2 + 4(y+x^2/3)^2) + sin(2x)cos(y)/5"
 RULES = ["nadam", "madgrad", "storm", "yogi"]

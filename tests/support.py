@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 import trajviz
-from trajviz.experiments import Conditions
+from trajviz.config import Conditions
 from trajviz.studies.setup import make_task
 
 ROOT = Path(__file__).parents[1]

@@ -6,7 +6,7 @@ import pytest
 from PIL import Image, ImageSequence
 
 import trajviz
-from trajviz.figures.film import timeline
+from trajviz.plotting.frames import timeline
 
 
 @pytest.fixture(scope="module")
@@ -30,7 +30,7 @@ def test_frames_move_over_a_steady_background_and_the_last_is_held(animation, ki
     assert sum(durations) == pytest.approx(20 * 40 + 1500, abs=60) and durations[-1] >= 1400
     assert 0.001 < (np.ptp(frames, axis=0) > 0).mean() < 0.06
     with animation.style.applied():
-        true = animation.film().frame(500)[..., :3]
+        true = animation.frame_renderer().frame(500)[..., :3]
     assert np.abs(frames[-1] - true).mean() < 0.5
 
 

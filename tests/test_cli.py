@@ -7,9 +7,9 @@ import sys
 import pytest
 
 import trajviz
-from trajviz.experiments import COMMANDS
-from trajviz.figures.picture import Picture
+from trajviz.config import COMMANDS
 from trajviz.optimizers import RULES
+from trajviz.plotting.figure import RecipeFigure
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and limits")
 
@@ -138,7 +138,7 @@ def test_ctrl_c_during_a_write_leaves_the_old_file(cli, tmp_path, monkeypatch):
         raise KeyboardInterrupt
 
     (tmp_path / "a.pdf").write_text("precious")
-    monkeypatch.setattr(Picture, "draw", interrupt)
+    monkeypatch.setattr(RecipeFigure, "draw", interrupt)
     assert cli("plot", "booth", "sgd:lr=0.01", "-o", "a.pdf").status == 130
     assert [path.read_text() for path in tmp_path.iterdir()] == ["precious"]
 

@@ -63,7 +63,7 @@ def test_the_gallery_builds(path, scripts, tmp_path):
     "path", sorted((ROOT / "gallery/training").glob("*.toml")), ids=lambda p: p.stem
 )
 def test_the_training_gallery_is_valid(path):
-    from trajviz.experiments import recipes
+    from trajviz.config import recipes
 
     assert recipes.load(path).task == "fashion-mnist"
 

@@ -4,9 +4,9 @@ import scipy.optimize
 from support import path_of, task_on
 
 import trajviz
-from trajviz.engine.constraints import Disc
 from trajviz.engine.outcomes import Outcome
 from trajviz.engine.schedules import Schedule
+from trajviz.surfaces.constraints import Disc
 from trajviz.tracing import NUMPY
 
 

@@ -10,7 +10,7 @@ from matplotlib.text import Text
 from PIL import Image
 
 import trajviz
-from trajviz.figures import paths
+from trajviz.plotting import paths
 
 pytestmark = pytest.mark.filterwarnings("error")
 

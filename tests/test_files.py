@@ -10,8 +10,9 @@ from support import DATA, MY_RULE
 
 import trajviz
 from trajviz import InputError
-from trajviz.experiments import recipes
-from trajviz.studies import overlays, tuning
+from trajviz.config import recipes
+from trajviz.io import overlays
+from trajviz.studies import tuning
 
 POINTS = [[1.0, 1.5], [0.5, -2.25], [3.0, 0.001]]
 

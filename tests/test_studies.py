@@ -10,9 +10,10 @@ from support import path_of, task_on
 
 import trajviz
 from trajviz import InputError
-from trajviz.experiments.composed import Rates
+from trajviz.config.composed import Rates
 from trajviz.optimizers import specs
-from trajviz.studies import claims, comparison, population, stationarity, super_adam_theory
+from trajviz.papers import claims, super_adam_theory
+from trajviz.studies import comparison, population, stationarity
 from trajviz.studies.basins import Elsewhere
 
 AWKWARD = r"=50% $a_1$ & <b>|\x"

@@ -2,16 +2,16 @@
 
 from typing import TYPE_CHECKING, Any
 
-from trajviz import files
-from trajviz.experiments import COMMANDS, Experiment
+from trajviz.config import COMMANDS, Experiment
+from trajviz.io import files
 
 if TYPE_CHECKING:
-    from trajviz.reports.animation import Animation
-    from trajviz.reports.basins import BasinMap
-    from trajviz.reports.compare import Comparison
-    from trajviz.reports.paths import Paths
-    from trajviz.reports.report import Report
-    from trajviz.reports.sensitivity import SensitivityMap
+    from trajviz.analyses.animation import Animation
+    from trajviz.analyses.basins import BasinMap
+    from trajviz.analyses.compare import Comparison
+    from trajviz.analyses.paths import Paths
+    from trajviz.analyses.report import Report
+    from trajviz.analyses.sensitivity import SensitivityMap
     from trajviz.surfaces import Surface
 
 
@@ -75,7 +75,7 @@ def render(
     source: files.PathLike, output: files.PathLike | None = None, *, allow_code: bool = False
 ) -> "Report":
     """Build an experiment file, or the recipe inside a PNG, PDF or SVG."""
-    from trajviz.reports.saved import opened
+    from trajviz.analyses.saved import opened
 
     return _execute(opened(source, allow_code=allow_code), output)
 
@@ -107,12 +107,12 @@ def surface(name: Any) -> "Surface":
 
 
 def list_optimizers() -> list[dict[str, Any]]:
-    from trajviz.reports import listings
+    from trajviz.analyses import listings
 
     return listings.optimizers()
 
 
 def list_surfaces() -> list[dict[str, Any]]:
-    from trajviz.reports import listings
+    from trajviz.analyses import listings
 
     return listings.surfaces()

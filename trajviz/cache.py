@@ -6,8 +6,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from trajviz import files
 from trajviz.errors import InputError
+from trajviz.io import files
 
 
 def folder() -> Path:

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from trajviz.experiments.explorer import Explore
+from trajviz.config.explorer import Explore
 
 NEXT_FRAME = "() => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))"
 

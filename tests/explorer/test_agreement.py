@@ -7,11 +7,11 @@ from math import inf, nan
 import numpy as np
 import pytest
 
+from trajviz.config import Appearance
 from trajviz.engine.outcomes import Outcome
-from trajviz.experiments import Look
 from trajviz.explorer import javascript
-from trajviz.figures.pens import pens
-from trajviz.figures.style import Style
+from trajviz.plotting.pens import pens
+from trajviz.plotting.style import Style
 from trajviz.studies.runs import follow
 from trajviz.surfaces import catalogue
 from trajviz.tracing import OPERATIONS, Graph
@@ -70,7 +70,7 @@ def test_every_rule_takes_numpys_path(visit, surface, options):
 
 def test_each_tab_shows_its_own_surface(visit, everything):
     tab = visit(everything)
-    for offer, name in zip(everything.offers, catalogue.PAPER_SURFACES, strict=True):
+    for offer, name in zip(everything.tabs, catalogue.PAPER_SURFACES, strict=True):
         tab.get_by_role("button", name=catalogue.entry(name).name).click()
         for path, runs in zip(tab.paths(), offer.runs, strict=True):
             np.testing.assert_allclose(path, runs.points, rtol=1e-9, atol=1e-9)
@@ -109,5 +109,7 @@ def test_outcomes_are_named_as_python_names_them(visit):
 def test_pens_are_those_of_the_figures(visit, theme):
     names = ["adam", "lion", "adam", "sgd", "yogi", "adan", "nadam"]
     tab = visit(explore("booth", *names, steps=5, tune="off"), color_scheme=theme)
-    expected = [[pen.colour, list(pen.dashes)] for pen in pens(names, Style.of(Look(theme=theme)))]
+    expected = [
+        [pen.colour, list(pen.dashes)] for pen in pens(names, Style.of(Appearance(theme=theme)))
+    ]
     assert tab.read("explorer.pens.map((pen) => [pen.colour, pen.dashes])") == expected

@@ -8,8 +8,8 @@ import pytest
 
 import trajviz
 from trajviz.cli import main
-from trajviz.experiments import recipes
-from trajviz.experiments.explorer import MAX_STEPS
+from trajviz.config import recipes
+from trajviz.config.explorer import MAX_STEPS
 from trajviz.studies import tuning
 
 from .conftest import explore

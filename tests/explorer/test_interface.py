@@ -45,13 +45,13 @@ def test_a_start_stays_where_plot_would_accept_it(visit):
 def test_zoom_keeps_the_point_under_the_pointer_and_pan_carries_it(visit, beale):
     tab = visit(beale)
     width, start, (x, y) = width_of_view(tab), tab.state("start"), tab.pixel((2, 0))
-    terrain = picture(tab, "terrain")
+    contours = picture(tab, "contours")
     tab.mouse.move(x, y)
     tab.mouse.wheel(0, -400)
     tab.wait_for_url("**view=*")
     assert width_of_view(tab) < 0.6 * width
     assert tab.pixel((2, 0)) == pytest.approx((x, y), abs=2)
-    assert picture(tab, "terrain") != terrain
+    assert picture(tab, "contours") != contours
     tab.mouse.down()
     tab.mouse.move(x + 60, y - 40, steps=2)
     tab.mouse.up()
@@ -202,4 +202,4 @@ def test_it_runs_in_a_notebook_cell(visit, beale):
 
 def test_the_map_keeps_its_room_in_a_very_short_frame(visit, beale):
     tab = visit(beale, viewport={"width": 900, "height": 150})
-    assert tab.read("document.querySelector('#terrain').clientHeight") > 150
+    assert tab.read("document.querySelector('#contours').clientHeight") > 150

@@ -15,7 +15,7 @@ import triton.language as tl
 from triton.runtime.interpreter import TensorHandle
 
 import trajviz.torch as backend
-from trajviz.torch import cohort, parity, triton_kernel
+from trajviz.torch import bucket, parity, triton_kernel
 from trajviz.tracing import OPERATIONS
 
 from .rules import BUILT_IN, USERS
@@ -54,7 +54,7 @@ def stepped(name, dtype, fused):
 
 def main():
     torch.set_num_threads(1)
-    cohort.launcher = lambda device, dtype: triton_kernel.launch
+    bucket.launcher = lambda device, dtype: triton_kernel.launch
     # The interpreter has no libdevice; that these names exist is tested by compiling.
     triton_kernel.libdevice = SimpleNamespace(
         **{name: on_numpy(f) for name, f in OPERATIONS.items()}

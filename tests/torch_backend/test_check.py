@@ -4,9 +4,9 @@ import pytest
 import torch
 
 from trajviz.cli import main
-from trajviz.experiments import Check
+from trajviz.config import Check
 from trajviz.optimizers import RULES
-from trajviz.torch import cohort, parity
+from trajviz.torch import bucket, parity
 from trajviz.torch.optimizer import RuleOptimizer
 
 from .rules import SECOND_ORDER
@@ -44,26 +44,26 @@ def test_by_default_every_first_order_rule_is_checked(monkeypatch):
 
 
 def scalars_slightly_off(monkeypatch):
-    evaluate = cohort.Cohort.evaluate
-    monkeypatch.setattr(cohort.Cohort, "evaluate", lambda *a: evaluate(*a) * (1 + 1e-7))
+    evaluate = bucket.Bucket.evaluate
+    monkeypatch.setattr(bucket.Bucket, "evaluate", lambda *a: evaluate(*a) * (1 + 1e-7))
 
 
 def wrong_in_float32_only(monkeypatch):
-    evaluate = cohort.Cohort.evaluate
+    evaluate = bucket.Bucket.evaluate
 
     def rounded(self, scalars, dtype):
         values = evaluate(self, scalars, dtype)
         return values.half().float() if dtype == torch.float32 else values
 
-    monkeypatch.setattr(cohort.Cohort, "evaluate", rounded)
+    monkeypatch.setattr(bucket.Bucket, "evaluate", rounded)
 
 
 def second_gradient_at_the_wrong_point(monkeypatch):
     probe = RuleOptimizer._probe
 
-    def unmoved(self, cohorts, *rest):
-        monkeypatch.setattr(cohorts[0].program.probes[0].move, "write", None)
-        probe(self, cohorts, *rest)
+    def unmoved(self, buckets, *rest):
+        monkeypatch.setattr(buckets[0].program.probes[0].move, "write", None)
+        probe(self, buckets, *rest)
 
     monkeypatch.setattr(RuleOptimizer, "_probe", unmoved)
 

@@ -10,10 +10,10 @@ import pytest
 import torch
 from PIL import Image
 
+from trajviz.config import Train
 from trajviz.errors import InputError
-from trajviz.experiments import Train
-from trajviz.torch.training import datasets, models, presets
-from trajviz.torch.training.splits import Text, Window
+from trajviz.training import datasets, models, presets
+from trajviz.training.splits import Text, Window
 
 torchvision = pytest.importorskip("torchvision")
 

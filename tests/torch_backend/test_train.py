@@ -8,13 +8,13 @@ import torch
 from torch import nn
 
 from trajviz.cli import main
+from trajviz.config import Train
 from trajviz.errors import InputError
-from trajviz.experiments import Train
 from trajviz.optimizers import specs
 from trajviz.torch import Task
-from trajviz.torch.training import presets
-from trajviz.torch.training.loop import Job, Trainer
-from trajviz.torch.training.splits import InMemory
+from trajviz.training import presets
+from trajviz.training.loop import Job, Trainer
+from trajviz.training.splits import InMemory
 
 CPU = torch.device("cpu")
 

@@ -8,8 +8,8 @@ import click
 
 from trajviz.cli.experiments import experiment_command, render
 from trajviz.cli.listing import listing
+from trajviz.config import COMMANDS
 from trajviz.errors import InputError, unknown
-from trajviz.experiments import COMMANDS
 
 
 class _Commands(click.Group):

@@ -11,10 +11,10 @@ import click
 from click.core import ParameterSource
 from click.shell_completion import CompletionItem
 
-from trajviz import files
+from trajviz.config import Appearance, Experiment, recipes
+from trajviz.config.record import REQUIRED, alternatives, choices
 from trajviz.errors import unknown
-from trajviz.experiments import Experiment, Look, recipes
-from trajviz.experiments.record import REQUIRED, alternatives, choices
+from trajviz.io import files
 
 _ARGUMENTS = {
     "surface": "SURFACE is a name from `trajviz list surfaces`, a formula in x and y (log is the "
@@ -139,12 +139,12 @@ def experiment_command(kind: type[Experiment]) -> click.Command:
         return execute(kind.from_table(given), output, save_experiment, caption)
 
     summary = inspect.cleandoc(kind.__doc__ or "")
-    own_first = sorted(fields, key=lambda name: (name in Look.fields(), name == "optimizers"))
+    own_first = sorted(fields, key=lambda name: (name in Appearance.fields(), name == "optimizers"))
     parameters = [_parameter(name, fields[name]) for name in own_first]
     return _Command(
         kind.command,
         callback=run,
-        params=[*_output_options(kind.formats, issubclass(kind, Look)), *parameters],
+        params=[*_output_options(kind.formats, issubclass(kind, Appearance)), *parameters],
         help="\n\n".join([summary, *(text for name, text in _ARGUMENTS.items() if name in fields)]),
     )
 
@@ -201,7 +201,7 @@ def render(
             files.write(target, text)
         click.echo(text, nl=False)
         return 0
-    from trajviz.reports.saved import opened
+    from trajviz.analyses.saved import opened
 
     stem = Path(source).stem + ("" if files.suffix_of(source) == "toml" else "-rebuilt")
     return execute(opened(source, allow_code=allow_code), output, save_experiment, caption, stem)

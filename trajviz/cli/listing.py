@@ -18,8 +18,8 @@ from trajviz.errors import choose
 @click.option("--json", "as_json", is_flag=True, help="Print a JSON list of objects.")
 def listing(what: str | None, name: str | None, as_json: bool) -> None:
     """List the built-in optimizers and surfaces, or describe one."""
-    from trajviz.reports import listings
-    from trajviz.reports.tables import to_json
+    from trajviz.analyses import listings
+    from trajviz.io.tables import to_json
 
     kinds = [choose("list", what, listings.LISTINGS)] if what else list(listings.LISTINGS)
     chosen = [listings.LISTINGS[kind] for kind in kinds]

@@ -8,21 +8,21 @@ import numpy as np
 
 from trajviz.engine import machine_code, noise
 from trajviz.engine.kernel import LANES, Program, program
-from trajviz.engine.outcomes import Ends
+from trajviz.engine.outcomes import BatchResult
 from trajviz.engine.reference import Batch
 from trajviz.tracing import NUMPY, Array, python_function
 
 _STEPS_PER_CALL = 128  # Bounds both the noise in memory and the wait after Ctrl-C.
 
 
-def runner(batch: Batch, watched: Mapping[str, str], stop: Event) -> Callable[[Batch], Ends]:
+def runner(batch: Batch, watched: Mapping[str, str], stop: Event) -> Callable[[Batch], BatchResult]:
     """A function that runs any part of the batch, on any thread, until `stop` is set."""
     printed = program(batch, watched)
     kernel = machine_code.load(printed.source)
     common = batch.optimizer.rule.numbers
     table = _step_table(printed, common, batch.task.steps + 1)
 
-    def run(part: Batch) -> Ends:
+    def run(part: Batch) -> BatchResult:
         buffers = _initial_buffers(printed, part, common)
         streams = math.lcm(len(part.seeds), LANES)
         draws = noise.draws(part.seeds, _STEPS_PER_CALL) if part.task.noise else None
@@ -36,7 +36,9 @@ def runner(batch: Batch, watched: Mapping[str, str], stop: Event) -> Callable[[B
         sizes = [len(row.before.lanes) for row in printed.rows.values()]
         flat = buffers.transpose(1, 0, 2).reshape(sum(sizes), -1)[:, : part.runs]
         ended = dict(zip(printed.rows, np.split(flat, np.cumsum(sizes)[:-1]), strict=True))
-        return Ends(part.task, part.starts, ended["previous"], {n: ended[n][0] for n in watched})
+        return BatchResult(
+            part.task, part.starts, ended["previous"], {n: ended[n][0] for n in watched}
+        )
 
     return run
 

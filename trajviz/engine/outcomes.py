@@ -80,7 +80,7 @@ def observe(
 
 
 @dataclass(frozen=True)
-class Ends:
+class BatchResult:
     """How each run of a batch ended. Points have shape (2, runs), and all else (runs,)."""
 
     task: Task
@@ -144,7 +144,7 @@ class Ends:
         return np.select([self.failed, self.reached], [inf, mean], np.maximum(mean, late))
 
 
-def fold(task: Task, blocks: Iterable[Array], watched: Mapping[str, str] = WATCHED) -> Ends:
+def fold(task: Task, blocks: Iterable[Array], watched: Mapping[str, str] = WATCHED) -> BatchResult:
     """The ends of paths that arrive in blocks of shape (2, steps, runs), the start first."""
     records: dict[str, Array] = {name: FOLDS[how] for name, how in watched.items()}
     start = last = np.empty(0)
@@ -159,4 +159,4 @@ def fold(task: Task, blocks: Iterable[Array], watched: Mapping[str, str] = WATCH
                 combine = getattr(np, watched[name])
                 records[name] = combine(records[name], combine.reduce(seen, axis=0))
         last, done = block[:, -1].copy(), done + block.shape[1]
-    return Ends(task, start, last, records)
+    return BatchResult(task, start, last, records)

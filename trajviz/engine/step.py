@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from trajviz.engine.constraints import Constraint
 from trajviz.engine.noise import Noise
 from trajviz.engine.schedules import Schedule
 from trajviz.optimizers import Rule, State
 from trajviz.optimizers.specs import Optimizer
 from trajviz.surfaces import Rectangle, Surface
+from trajviz.surfaces.constraints import Constraint
 from trajviz.tracing import Array, Namespace
 
 

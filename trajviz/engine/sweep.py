@@ -7,7 +7,7 @@ from threading import Event
 
 import numpy as np
 
-from trajviz.engine.outcomes import DECISIVE, Ends, fold
+from trajviz.engine.outcomes import DECISIVE, BatchResult, fold
 from trajviz.engine.reference import Batch, blocks
 from trajviz.progress import tracked
 from trajviz.tracing import Array
@@ -17,7 +17,7 @@ COMPILED_FROM = 12_000_000
 
 _PART = 8192
 
-Summary = Callable[[Ends], Mapping[str, Array]]
+Summary = Callable[[BatchResult], Mapping[str, Array]]
 
 
 def sweep(

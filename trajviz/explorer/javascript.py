@@ -6,12 +6,12 @@ from typing import Any
 
 from msgspec import Raw
 
-from trajviz.engine.constraints import Box
 from trajviz.engine.noise import Noise
 from trajviz.engine.outcomes import FOLDS, WATCHED, observe
 from trajviz.engine.step import SampledProblem, Task
 from trajviz.engine.traced import trace
 from trajviz.optimizers.specs import Optimizer
+from trajviz.surfaces.constraints import Box
 from trajviz.tracing import INFIX, Array, Graph, Node, Printer, Traced, Tracer
 
 PRELUDE = "const inf = Infinity, nan = NaN;"

@@ -6,18 +6,20 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from trajviz.config import Conditions
+from trajviz.config.explorer import Explore
 from trajviz.engine import noise
 from trajviz.engine.outcomes import HOLD, Outcome
-from trajviz.experiments import Conditions
-from trajviz.experiments.explorer import Explore
-from trajviz.explorer import javascript, look
-from trajviz.explorer.offer import Offer
+from trajviz.explorer import appearance, javascript
+from trajviz.explorer.tab import SurfaceTab
 from trajviz.optimizers import specs
 from trajviz.optimizers.rule import Interval
 from trajviz.optimizers.specs import Optimizer
 
 
-def describe(experiment: Explore, offers: Sequence[Offer], opening: Offer) -> dict[str, Any]:
+def describe(
+    experiment: Explore, tabs: Sequence[SurfaceTab], opening: SurfaceTab
+) -> dict[str, Any]:
     task, optimizers = opening.prepared.task, opening.prepared.optimizers
     samples = next(noise.draws([experiment.seed], task.steps)).astype("<f8")
     return {
@@ -26,14 +28,14 @@ def describe(experiment: Explore, offers: Sequence[Offer], opening: Offer) -> di
         "noise": experiment.noise,
         "options": _options(experiment),
         "outcomes": {outcome.name.lower(): str(outcome) for outcome in Outcome},
-        "look": look.describe(),
-        "opening": offers.index(opening),
-        "surfaces": [offer.describe() for offer in offers],
+        "appearance": appearance.describe(),
+        "opening": tabs.index(opening),
+        "surfaces": [tab.describe() for tab in tabs],
         "optimizers": [
             {
                 **names,
                 "on": index in opening.switched_on,
-                "ink": look.ink(optimizer.source),
+                "ink": appearance.ink(optimizer.source),
                 "parameters": [_parameter(optimizer, name) for name in optimizer.rule.numbers],
                 **javascript.rule(task, optimizer, experiment.noise_kind),
             }

@@ -6,13 +6,13 @@ import sys
 import webbrowser
 from pathlib import Path
 
-from trajviz.experiments.explorer import Explore
+from trajviz.analyses.prepared import prepare
+from trajviz.analyses.report import Report
+from trajviz.config.explorer import Explore
 from trajviz.explorer import document, model
-from trajviz.explorer.offer import Offer
+from trajviz.explorer.tab import SurfaceTab
+from trajviz.io.tables import Table
 from trajviz.optimizers import GROUPS, specs
-from trajviz.reports.prepared import prepare
-from trajviz.reports.report import Report
-from trajviz.reports.tables import Table
 from trajviz.surfaces.catalogue import PAPER_SURFACES
 
 _OPENING = "beale"
@@ -27,11 +27,11 @@ class Page(Report):
         switched_on = range(len(optimizers if experiment.optimizers else GROUPS["default"]))
         surfaces = PAPER_SURFACES if experiment.surface is None else [experiment.surface]
         complete = experiment.replace(optimizers=optimizers)
-        self.offers = [
-            Offer(s, prepare(complete.replace(surface=s), traced=True), switched_on)
+        self.tabs = [
+            SurfaceTab(s, prepare(complete.replace(surface=s), traced=True), switched_on)
             for s in surfaces
         ]
-        self.opening = next((o for o in self.offers if o.given == _OPENING), self.offers[0])
+        self.opening = next((o for o in self.tabs if o.given == _OPENING), self.tabs[0])
         saved = self.opening.prepared.experiment
         if experiment.surface is None:
             saved = saved.replace(surface=None, tuned=None)
@@ -39,19 +39,19 @@ class Page(Report):
 
     @property
     def subject(self) -> str:
-        return self.opening.title if len(self.offers) == 1 else ""
+        return self.opening.title if len(self.tabs) == 1 else ""
 
     def table(self) -> Table:
         rows = [
-            [offer.title, runs.label, runs.rate_text.removeprefix("lr "), runs.outcome_text]
-            for offer in self.offers
-            for runs in offer.runs
+            [tab.title, runs.label, runs.rate_text.removeprefix("lr "), runs.outcome_text]
+            for tab in self.tabs
+            for runs in tab.runs
         ]
         headers = ["surface", "optimizer", "lr", "outcome"]
         return Table(headers, rows, note=self.opening.prepared.tuning_text())
 
     def to_html(self) -> str:
-        return document.render(model.describe(self.experiment, self.offers, self.opening))
+        return document.render(model.describe(self.experiment, self.tabs, self.opening))
 
     def show(self, path: Path) -> None:
         # Without a display, `webbrowser` would take over the terminal with a text-mode browser.

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePath
 from typing import Any
 
+from trajviz.config.record import check_text
 from trajviz.errors import InputError, choose, simplified
-from trajviz.experiments.record import check_text
 from trajviz.optimizers import loading
 from trajviz.optimizers.registry import GROUPS, RULES
 from trajviz.optimizers.rule import Rule

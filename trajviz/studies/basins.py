@@ -5,13 +5,13 @@ from enum import IntEnum
 
 import numpy as np
 
-from trajviz.engine.constraints import Box
-from trajviz.engine.outcomes import DECISIVE, RESTING, Ends, Outcome
+from trajviz.engine.outcomes import DECISIVE, RESTING, BatchResult, Outcome
 from trajviz.engine.reference import Batch
 from trajviz.engine.step import Task
 from trajviz.engine.sweep import sweep
 from trajviz.optimizers.specs import Optimizer
 from trajviz.studies import population, survey
+from trajviz.surfaces.constraints import Box
 from trajviz.tracing import Array
 
 MAX_MINIMA = 400
@@ -65,7 +65,7 @@ def basins(
 ) -> dict[str, Array]:
     """For starts of shape (2, n): each one's `final` point, `basin`, and `steps` to get there."""
 
-    def summary(ends: Ends) -> dict[str, Array]:
+    def summary(ends: BatchResult) -> dict[str, Array]:
         basin = _BY_OUTCOME[ends.outcome]
         goals = {Outcome.REACHED: minima.points[: minima.best], Outcome.SETTLED: minima.points}
         for outcome, points in goals.items():

@@ -5,12 +5,12 @@ import re
 
 import numpy as np
 
-from trajviz import files
-from trajviz.engine.constraints import Box, Constraint
+from trajviz.config.surface_file import SurfaceFile
 from trajviz.errors import InputError, unknown
-from trajviz.experiments.surface_file import SurfaceFile
+from trajviz.io import files
 from trajviz.studies import survey
 from trajviz.surfaces import Function, Point, Rectangle, Surface, catalogue
+from trajviz.surfaces.constraints import Box, Constraint
 from trajviz.tracing import Array
 
 

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from trajviz.engine import noise
-from trajviz.engine.outcomes import SCORED, Ends
+from trajviz.engine.outcomes import SCORED, BatchResult
 from trajviz.engine.reference import Batch
 from trajviz.engine.step import SampledProblem, Task
 from trajviz.engine.sweep import sweep
@@ -103,11 +103,11 @@ def tune(
     return min(candidates, key=lambda candidate: candidate[0])[1]
 
 
-def _score(ends: Ends) -> dict[str, Array]:
+def _score(ends: BatchResult) -> dict[str, Array]:
     return {"score": ends.score}
 
 
-def summary(ends: Ends) -> dict[str, Array]:
+def summary(ends: BatchResult) -> dict[str, Array]:
     """What the studies keep of each run. The gap is |f - f*|, and infinite for a failed run."""
     gap = np.where(ends.failed, np.inf, np.abs(ends.gap))
     return {"outcome": ends.outcome, "reached_at": ends.reached_at, "gap": gap}

@@ -8,18 +8,18 @@ from typing import Any
 
 import numpy as np
 
-from trajviz.engine.constraints import Box, Constraint, Disc
+from trajviz.config import Conditions
+from trajviz.config.surface_file import SurfaceFile
 from trajviz.engine.noise import Noise
 from trajviz.engine.schedules import Schedule
 from trajviz.engine.step import Task
 from trajviz.errors import Caution, InputError
-from trajviz.experiments import Conditions
-from trajviz.experiments.surface_file import SurfaceFile
 from trajviz.optimizers import specs
 from trajviz.optimizers.specs import Optimizer
 from trajviz.studies import survey
 from trajviz.studies.locating import as_points, best_found, load_surface, widened
 from trajviz.surfaces import Point, Rectangle, Surface
+from trajviz.surfaces.constraints import Box, Constraint, Disc
 from trajviz.tracing import NUMPY
 
 

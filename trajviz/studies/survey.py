@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from trajviz.engine.constraints import Box, Constraint
 from trajviz.errors import InputError
 from trajviz.optimizers import State
 from trajviz.optimizers.geometry import Newton
 from trajviz.surfaces import Function, Point, Rectangle
+from trajviz.surfaces.constraints import Box, Constraint
 from trajviz.tracing import NUMPY, Array
 
 _NEWTON_SHARES = np.array([1, 0.5, 0.1])[:, None]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from trajviz.engine import noise
-from trajviz.engine.outcomes import SCORED, Ends, Outcome, fold
+from trajviz.engine.outcomes import SCORED, BatchResult, Outcome, fold
 from trajviz.engine.reference import Batch, blocks
 from trajviz.engine.step import Task
 from trajviz.optimizers.rule import Interval
@@ -83,7 +83,7 @@ def search(
     return table
 
 
-def penalised(ends: Ends) -> Array:
+def penalised(ends: BatchResult) -> Array:
     """Scores, with runs that end outside the domain behind all that end inside it."""
     return ends.score + np.where(ends.inside, 0, 100)
 

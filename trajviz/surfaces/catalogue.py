@@ -5,9 +5,9 @@ from pathlib import Path
 
 import trajviz_functions
 
-from trajviz import files
+from trajviz.config.surface_file import SurfaceFile
 from trajviz.errors import InputError, simplified
-from trajviz.experiments.surface_file import SurfaceFile
+from trajviz.io import files
 
 PAPER_SURFACES = ("sphere", "booth", "matyas", "beale", "goldstein-price", "bukin")
 """The six of the DMAdam paper, in the order of its figures."""

@@ -5,12 +5,12 @@ from typing import Any
 
 import torch
 
+from trajviz.analyses.prepared import saved_form
+from trajviz.analyses.report import Report
+from trajviz.config import Check
 from trajviz.errors import InputError
-from trajviz.experiments import Check
+from trajviz.io.tables import Table
 from trajviz.progress import tracked
-from trajviz.reports.prepared import saved_form
-from trajviz.reports.report import Report
-from trajviz.reports.tables import Table
 from trajviz.torch import devices, parity
 from trajviz.torch.choosing import runnable
 

@@ -16,7 +16,7 @@ BLOCK = 2048
 """The elements in a kernel's unit of work. A tensor's last block may be shorter."""
 
 
-class Table(NamedTuple):
+class AddressTable(NamedTuple):
     """Where the tensors of one column are."""
 
     addresses: list[int]
@@ -25,7 +25,7 @@ class Table(NamedTuple):
     aligned: bool
 
 
-Launch = Callable[[Sweep, Tensor, Tensor, Tensor, Sequence[Table]], None]
+Launch = Callable[[Sweep, Tensor, Tensor, Tensor, Sequence[AddressTable]], None]
 
 
 def launcher(device: torch.device, dtype: torch.dtype) -> Launch | None:
@@ -52,7 +52,7 @@ class FusedSweeper:
             counts = np.minimum(p.numel() - starts, BLOCK)
             blocks.append(np.column_stack([np.full_like(starts, index), starts, counts]))
         self.blocks = upload(np.concatenate(blocks), torch.int64, self.device)
-        self.tables: dict[str, Table] = {}
+        self.tables: dict[str, AddressTable] = {}
 
     def __call__(self, sweep: Sweep, columns: Columns, scalars: Tensor) -> Tensor | None:
         """Write the sweep's results, or return their float64 sums."""
@@ -64,7 +64,7 @@ class FusedSweeper:
         torch.autograd.graph.increment_version(columns["p"])
         return None
 
-    def _table(self, name: str, tensors: Sequence[Tensor]) -> Table:
+    def _table(self, name: str, tensors: Sequence[Tensor]) -> AddressTable:
         table = self.tables.get(name)
         # The plan vouches for parameters and state. Gradients move between steps.
         if table is None or name.startswith("grad"):
@@ -72,5 +72,7 @@ class FusedSweeper:
             if table is None or addresses != table.addresses:
                 on_device = upload(addresses, torch.int64, self.device)
                 aligned = math.gcd(16, *addresses) == 16
-                table = self.tables[name] = Table(addresses, on_device, tensors[0].dtype, aligned)
+                table = self.tables[name] = AddressTable(
+                    addresses, on_device, tensors[0].dtype, aligned
+                )
         return table

@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from trajviz.torch.fused import Table
+from trajviz.torch.fused import AddressTable
 from trajviz.torch.program import Sweep
 from trajviz.tracing import INFIX, Printer
 
@@ -81,7 +81,7 @@ def kernel(sweep: Sweep, dtype: torch.dtype) -> tuple[Callable[..., None], Any]:
 
 
 def launch(
-    sweep: Sweep, blocks: Tensor, scalars: Tensor, sums: Tensor, tables: Sequence[Table]
+    sweep: Sweep, blocks: Tensor, scalars: Tensor, sums: Tensor, tables: Sequence[AddressTable]
 ) -> None:
     function, _ = kernel(sweep, scalars.dtype)
     tensors = (blocks, scalars, sums, *(table.on_device for table in tables))

@@ -13,7 +13,7 @@ from torch import Tensor
 from trajviz.errors import InputError
 from trajviz.optimizers import Rule
 from trajviz.torch import groups
-from trajviz.torch.cohort import Cohort, Group, form_cohorts, run
+from trajviz.torch.bucket import Bucket, Group, form_buckets, run
 from trajviz.torch.plan import Plan
 from trajviz.torch.program import Programs, programs
 from trajviz.torch.replay import RandomState, buffers_kept
@@ -75,15 +75,15 @@ class RuleOptimizer(torch.optim.Optimizer):
                 loss = closure()
         with torch.no_grad():
             plan = self._planned()
-            cohorts = self._prepared(plan.cohorts)
-            if cohorts and cohorts[0].program.probes:
+            buckets = self._prepared(plan.buckets)
+            if buckets and buckets[0].program.probes:
                 if closure is None or randomness is None:
                     raise InputError(
                         f"{self.rule.name} evaluates the gradient {self.evaluations} times a step; "
                         "call step(closure), with a closure that computes the loss and its backward"
                     )
-                self._probe(cohorts, closure, resample or closure, randomness)
-            run(cohorts, operator.attrgetter("finish"))
+                self._probe(buckets, closure, resample or closure, randomness)
+            run(buckets, operator.attrgetter("finish"))
         plan.close_step()
         return loss
 
@@ -149,8 +149,8 @@ class RuleOptimizer(torch.optim.Optimizer):
             newcomers = [[p for p in params if not self.state[p]] for params in active]
             starting = self._prepared(self._formed(newcomers, fused=False))
             run(starting, operator.attrgetter("start"))
-            for cohort in starting:
-                cohort.publish(0)
+            for bucket in starting:
+                bucket.publish(0)
             self._plan = Plan(self, active, self._formed(active, fused=True))
         return self._plan
 
@@ -164,11 +164,11 @@ class RuleOptimizer(torch.optim.Optimizer):
                 raise InputError("the optimizer is in eval mode; call its train() before training")
             _check_shapes(p, self.state[p])
 
-    def _formed(self, members: list[list[Tensor]], *, fused: bool) -> list[Cohort]:
+    def _formed(self, members: list[list[Tensor]], *, fused: bool) -> list[Bucket]:
         return [
-            cohort
+            bucket
             for group, params in zip(self.param_groups, members, strict=True)
-            for cohort in form_cohorts(
+            for bucket in form_buckets(
                 group,
                 self._programs(group),
                 [(p, self.state[p]) for p in params],
@@ -176,29 +176,29 @@ class RuleOptimizer(torch.optim.Optimizer):
             )
         ]
 
-    def _prepared(self, cohorts: list[Cohort]) -> list[Cohort]:
-        """The cohorts, with this step's gradients and hyperparameters in place."""
-        for cohort in cohorts:
-            for key, value in groups.current(self.rule, cohort.group).items():
-                cohort.known[f"rule.{key}"] = value
-            cohort.known["t"] = int(cohort.states[0].get(STEP, 0)) + 1
-            cohort.columns["grad0"] = [p.grad for p in cohort.params]
-        return cohorts
+    def _prepared(self, buckets: list[Bucket]) -> list[Bucket]:
+        """The buckets, with this step's gradients and hyperparameters in place."""
+        for bucket in buckets:
+            for key, value in groups.current(self.rule, bucket.group).items():
+                bucket.known[f"rule.{key}"] = value
+            bucket.known["t"] = int(bucket.states[0].get(STEP, 0)) + 1
+            bucket.columns["grad0"] = [p.grad for p in bucket.params]
+        return buckets
 
     def _probe(
-        self, cohorts: list[Cohort], closure: Closure, resample: Closure, randomness: RandomState
+        self, buckets: list[Bucket], closure: Closure, resample: Closure, randomness: RandomState
     ) -> None:
         """Gather the gradients after the first, and leave the model as that one left it."""
-        params, moving = self._params(), [p for cohort in cohorts for p in cohort.params]
+        params, moving = self._params(), [p for bucket in buckets for p in bucket.params]
         places = [p.clone() for p in moving]
         # Copies, because DistributedDataParallel may reuse a gradient's memory.
         first = [None if p.grad is None else p.grad.clone() for p in params]
         first_of = dict(zip(params, first, strict=True))
-        for cohort in cohorts:
-            cohort.columns["grad0"] = [first_of[p] for p in cohort.params]
-        for index, probe in enumerate(cohorts[0].program.probes):
+        for bucket in buckets:
+            bucket.columns["grad0"] = [first_of[p] for p in bucket.params]
+        for index, probe in enumerate(buckets[0].program.probes):
             try:
-                run(cohorts, lambda program: program.probes[index].move)  # noqa: B023
+                run(buckets, lambda program: program.probes[index].move)  # noqa: B023
                 self.zero_grad()
                 torch.clear_autocast_cache()  # It may hold copies of the weights before the move.
                 with (
@@ -209,8 +209,8 @@ class RuleOptimizer(torch.optim.Optimizer):
                     (resample if probe.independent else closure)()
                 if all(p.grad is None for p in moving):
                     raise InputError("the closure left no gradient; it must call backward()")
-                for cohort in cohorts:
-                    cohort.columns[f"grad{index + 1}"] = list(map(_gradient_copy, cohort.params))
+                for bucket in buckets:
+                    bucket.columns[f"grad{index + 1}"] = list(map(_gradient_copy, bucket.params))
             finally:
                 for p, place in zip(moving, places, strict=True):
                     p.copy_(place)

@@ -1,4 +1,4 @@
-"""Keeping the cohorts from step to step, and noticing cheaply when they are out of date."""
+"""Keeping the buckets from step to step, and noticing cheaply when they are out of date."""
 
 from itertools import chain
 from operator import attrgetter, is_
@@ -7,19 +7,19 @@ from typing import Any
 from torch import Tensor
 from torch.optim import Optimizer
 
-from trajviz.torch.cohort import Cohort
+from trajviz.torch.bucket import Bucket
 
 
 class Plan:
-    """The cohorts of the `active` parameters: those of each group that have a gradient.
+    """The buckets of the `active` parameters: those of each group that have a gradient.
 
     A kernel writes through raw addresses, so anything that a user can replace or move between
     steps is compared here. The loops are `map`s because on a GPU they are most of a step's time.
     """
 
-    def __init__(self, owner: Optimizer, active: list[list[Tensor]], cohorts: list[Cohort]) -> None:
-        self.owner_state, self.cohorts = owner.state, cohorts
-        self.tensors = [t for c in cohorts for column in c.columns.values() for t in column]
+    def __init__(self, owner: Optimizer, active: list[list[Tensor]], buckets: list[Bucket]) -> None:
+        self.owner_state, self.buckets = owner.state, buckets
+        self.tensors = [t for c in buckets for column in c.columns.values() for t in column]
         self.members = _members(owner, active)
         self.entries = self._entries()
         self.layout = self._layout(active)
@@ -32,11 +32,11 @@ class Plan:
         )
 
     def close_step(self) -> None:
-        for cohort in self.cohorts:
-            cohort.publish(cohort.known["t"])
+        for bucket in self.buckets:
+            bucket.publish(bucket.known["t"])
             # Holding the gradients would defeat zero_grad(set_to_none=True).
-            for name in [name for name in cohort.columns if name.startswith("grad")]:
-                del cohort.columns[name]
+            for name in [name for name in bucket.columns if name.startswith("grad")]:
+                del bucket.columns[name]
         self.entries = self._entries()
 
     def _entries(self) -> list[Any]:

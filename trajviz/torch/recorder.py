@@ -14,7 +14,7 @@ from trajviz.surfaces.rectangle import Rectangle
 from trajviz.torch.replay import buffers_kept
 
 if TYPE_CHECKING:
-    from trajviz.figures.landscape import Landscape
+    from trajviz.plotting.landscape import Landscape
 
 _STRETCH = 2**16
 """Weights are widened to float64 this many at a time, so that the snapshots are never doubled."""
@@ -54,7 +54,7 @@ class Recorder:
 
         `loss` evaluates the model on fixed data. The model is left as it was found.
         """
-        from trajviz.figures.landscape import Landscape
+        from trajviz.plotting.landscape import Landscape
 
         path = self.snapshots | {self.step: self._weights()}
         if len(path) < 3 or not all(weights.isfinite().all() for weights in path.values()):

@@ -13,7 +13,7 @@ import triton.language as tl
 from torch import Tensor
 from triton.language.extra import libdevice
 
-from trajviz.torch.fused import BLOCK, Table
+from trajviz.torch.fused import BLOCK, AddressTable
 from trajviz.torch.program import Sweep
 from trajviz.tracing import INFIX, Printer
 
@@ -96,7 +96,7 @@ def kernel(sweep: Sweep, dtypes: tuple[torch.dtype, ...], aligned: bool) -> Any:
 
 
 def launch(
-    sweep: Sweep, blocks: Tensor, scalars: Tensor, sums: Tensor, tables: Sequence[Table]
+    sweep: Sweep, blocks: Tensor, scalars: Tensor, sums: Tensor, tables: Sequence[AddressTable]
 ) -> None:
     dtypes = tuple(table.dtype for table in tables)
     compiled = kernel(sweep, dtypes, all(table.aligned for table in tables))

@@ -57,9 +57,10 @@ export function drawChart(canvas, frame, scene) {
     drawLine(context, polyline(frame, STEPS, curve, now), pen);
     if (run.failed && now === last) {
       const step = curve.findLastIndex(Number.isFinite);
-      drawMarker(context, model.look.shapes.cross, at(step), { ...look, size: 10 });
+      drawMarker(context, model.appearance.shapes.cross, at(step), { ...look, size: 10 });
     } else drawMarker(context, pen.marker, at(now), look);
-    if (pointed.step <= last) drawMarker(context, model.look.shapes.circle, at(pointed.step), look);
+    if (pointed.step <= last)
+      drawMarker(context, model.appearance.shapes.circle, at(pointed.step), look);
   });
 }
 

@@ -1,6 +1,7 @@
 // The state, what follows from it, and one redraw per frame. `model` is written by Python.
 
 import { chartFrame, chartOf, drawChart } from "./chart.js";
+import { contourPainter } from "./contours.js";
 import { buildControls } from "./controls.js";
 import { find, setStyles, setText } from "./dom.js";
 import { fromFragment } from "./fragment.js";
@@ -12,7 +13,6 @@ import { pensFor } from "./pens.js";
 import { Player } from "./player.js";
 import { showReadout } from "./readout.js";
 import { followAll } from "./runs.js";
-import { terrainPainter } from "./terrain.js";
 
 const CAUSES_OF_PATHS = ["surface", "start", "noise", "on", "values"];
 
@@ -22,7 +22,7 @@ class Explorer {
   pointed = {};
   #map = find("#map");
   #chart = find("#chart");
-  #paintTerrain = terrainPainter(find("#terrain"));
+  #paintContours = contourPainter(find("#contours"));
   #drawn = {};
   #showControls;
   #request;
@@ -38,7 +38,7 @@ class Explorer {
     const dark = matchMedia("(prefers-color-scheme: dark)");
     dark.addEventListener("change", () => this.#setTheme(dark.matches));
     find("#theme").addEventListener("click", () =>
-      this.#setTheme(this.theme !== model.look.themes.dark),
+      this.#setTheme(this.theme !== model.appearance.themes.dark),
     );
     this.#setTheme(dark.matches);
     this.draw();
@@ -90,7 +90,7 @@ class Explorer {
     this.#showText();
     // A notebook may lay its cell out only after the page has loaded.
     if (!(this.#map.clientWidth && this.#map.clientHeight)) return;
-    this.#paintTerrain(state.surface, this.mapFrame, this.theme);
+    this.#paintContours(state.surface, this.mapFrame, this.theme);
     drawMap(this.#map, this.mapFrame, this);
     drawChart(this.#chart, this.chartFrame, this);
   }
@@ -112,7 +112,7 @@ class Explorer {
 
   #setTheme(dark) {
     const scheme = dark ? "dark" : "light";
-    this.theme = model.look.themes[scheme];
+    this.theme = model.appearance.themes[scheme];
     const { paper, ink, muted, contour } = this.theme;
     setStyles(document.documentElement, { paper, ink, muted, contour, scheme });
     this.#drawSoon();

@@ -42,7 +42,12 @@ export function drawMap(canvas, frame, scene) {
     drawHead(context, frame, run, ends[i], thinned(pens[i], weight), scene);
     if (pointed.step < run.rows.length) {
       const look = { size: 8, colour: pens[i].colour, edge: theme.ink };
-      drawMarker(context, model.look.shapes.circle, frame.pixel(run.rows[pointed.step]), look);
+      drawMarker(
+        context,
+        model.appearance.shapes.circle,
+        frame.pixel(run.rows[pointed.step]),
+        look,
+      );
     }
   });
   context.globalAlpha = 1;
@@ -87,7 +92,7 @@ function drawPath(context, frame, run, pen, { state, theme }) {
   const line = polyline(frame, run.xs, run.ys, now, run.failed && now === last);
   drawLine(context, line, pen);
   const cut = run.failed && line.exit;
-  for (const step of model.look.milestones.filter((milestone) => milestone < now && !cut)) {
+  for (const step of model.appearance.milestones.filter((milestone) => milestone < now && !cut)) {
     drawMarker(context, pen.marker, frame.pixel(run.rows[step]), { ...pen, edge: theme.paper });
   }
   return line.exit;
@@ -102,7 +107,7 @@ function drawHead(context, frame, run, exit, pen, { state, theme }) {
   }
   const now = stepOf(run, state.step);
   const over = now === run.rows.length - 1;
-  const outline = over && run.failed ? model.look.shapes.cross : pen.marker;
+  const outline = over && run.failed ? model.appearance.shapes.cross : pen.marker;
   const size = over && run.reached ? 5 : 1.4 * pen.size;
   drawMarker(context, outline, frame.pixel(run.rows[now]), { ...look, size });
 }
@@ -129,7 +134,7 @@ function drawArrows(context, frame, run, pen, { state, theme }) {
 }
 
 function drawLandmarks(context, frame, { surface, start }, { ink, paper }) {
-  const { star, circle } = model.look.shapes;
+  const { star, circle } = model.appearance.shapes;
   const [colour, edge] = surface.known ? [ink, paper] : [paper, ink];
   for (const minimum of surface.minima) {
     drawMarker(context, star, frame.pixel(minimum), { size: 20, colour, edge });

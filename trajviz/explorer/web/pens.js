@@ -7,7 +7,7 @@ const BOLD_CROSSINGS = 2.5;
 
 /** A pen for each optimizer: its own colour unless that is taken, and thin over thick. */
 export function pensFor(optimizers, theme) {
-  const { inks, piles } = model.look;
+  const { inks, piles } = model.appearance;
   const pile = piles[Math.min(optimizers.length, piles.length) - 1];
   const wanted = optimizers.map(({ ink }) => ink);
   const free = [...inks.keys()].filter((ink) => !wanted.includes(ink));

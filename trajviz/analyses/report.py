@@ -1,0 +1,152 @@
+"""What the results of all commands have in common."""
+
+import base64
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from trajviz.config import Appearance, Experiment, recipes
+from trajviz.config.base import PICTURES
+from trajviz.errors import InputError
+from trajviz.io import files
+from trajviz.io.tables import Table, to_csv, to_json
+
+if TYPE_CHECKING:
+    from trajviz.plotting.figure import RecipeFigure
+    from trajviz.plotting.layout import Layout
+    from trajviz.plotting.style import Style
+
+DATA_VERSION = 1
+"""The version of the JSON and NPZ files that reports write."""
+
+
+class Report:
+    """The result of an experiment. A subclass computes in `__init__`, and supplies what it has of
+    `table`, `records`, `arrays` and `draw`; every file format follows from those.
+    """
+
+    experiment: Any
+    """The description as it is saved: complete, and free of absolute paths."""
+
+    def __init__(self, experiment: Experiment) -> None:
+        self.experiment = experiment
+
+    @property
+    def subject(self) -> str:
+        """What an output file is named after."""
+        return ""
+
+    def table(self) -> Table:
+        raise NotImplementedError
+
+    def records(self) -> list[dict[str, Any]]:
+        """The rows of the CSV and JSON files, at full precision."""
+        table = self.table()
+        return [dict(zip(table.headers, row, strict=True)) for row in table.rows]
+
+    def arrays(self) -> dict[str, Any]:
+        raise NotImplementedError
+
+    def draw(self, layout: "Layout") -> None:
+        raise InputError(f"{self.experiment.command} makes no figure")
+
+    def caption(self) -> str:
+        """The method in words, ready to paste under the figure."""
+        return self.table().note
+
+    @property
+    def failure(self) -> str | None:
+        """Why the command should exit with status 1, if it should."""
+        return None
+
+    @property
+    def recipe(self) -> str:
+        """The experiment file that gives this result again."""
+        return recipes.dumps(self.experiment)
+
+    @property
+    def look(self) -> Appearance:
+        return self.experiment if isinstance(self.experiment, Appearance) else Appearance()
+
+    @property
+    def style(self) -> "Style":
+        from trajviz.plotting.style import Style
+
+        return Style.of(self.look)
+
+    def layout(self) -> "Layout":
+        """An empty layout, with the recipe and the title. Use it within the style."""
+        from trajviz.plotting.figure import RecipeFigure
+        from trajviz.plotting.layout import Layout
+
+        layout = Layout(RecipeFigure(self.style, self.recipe, self))
+        if self.look.title:
+            layout.text(self.look.title, heading=True, weight="bold")
+        return layout
+
+    def figure(self) -> "RecipeFigure":
+        with self.style.applied():
+            layout = self.layout()
+            self.draw(layout)
+            return layout.finish()
+
+    def plot(self, ax: Any = None) -> Any:
+        """The whole figure or, given an Axes, the main panel drawn on that."""
+        return self.figure() if ax is None else self.draw_on(ax)
+
+    def draw_on(self, ax: Any) -> Any:
+        raise InputError(f"{self.experiment.command} lays out its own figure; leave ax out")
+
+    def default_output(self) -> Path:
+        stem = re.sub(r"\W+", "-", self.subject.lower(), flags=re.ASCII).strip("-")[:40]
+        command, formats = self.experiment.command, self.experiment.formats
+        name = "-".join(filter(None, [stem, "" if command == "plot" and stem else command]))
+        return Path(f"{name}.{formats[0]}" if formats else name)
+
+    def save(self, path: files.PathLike) -> None:
+        """Write the file type that the suffix names. `.toml` writes the experiment."""
+        kind = files.check_output(path, [*self.experiment.formats, "toml"])
+        if kind == "toml":
+            files.write(path, self.recipe)
+        else:
+            self.write(path, kind)
+
+    def write(self, path: files.PathLike, kind: str) -> None:
+        if kind in PICTURES:
+            self.figure().savefig(path)
+        elif kind == "npz":
+            arrays = self.arrays()
+            with files.replacing(path) as draft, draft.open("wb") as file:
+                np.savez(file, version=DATA_VERSION, experiment=self.recipe, **arrays)
+        else:
+            files.write(path, getattr(self, f"to_{kind}")())
+
+    def show(self, path: Path) -> None:
+        """Called when the command line has chosen the output's name itself."""
+
+    def to_csv(self) -> str:
+        records = self.records()
+        return to_csv(records[0], (record.values() for record in records))
+
+    def to_json(self) -> bytes:
+        return to_json([{**record, "version": DATA_VERSION} for record in self.records()])
+
+    def to_md(self) -> str:
+        return self.table().markdown()
+
+    def to_tex(self) -> str:
+        return self.table().latex()
+
+    def __repr__(self) -> str:
+        return str(self.table())
+
+    def _repr_html_(self) -> str:
+        pictured = self.experiment.saved_by_default and "png" in self.experiment.formats
+        return (self._picture_html() if pictured else "") + self.table().html()
+
+    def _picture_html(self) -> str:
+        png, size = self.figure()._repr_png_()
+        source = f"data:image/png;base64,{base64.b64encode(png).decode()}"
+        return f'<img src="{source}" width="{size["width"]}" alt="{self.experiment.command}">'

@@ -1,0 +1,73 @@
+"""Experiments on real networks."""
+
+from importlib.util import find_spec
+from typing import Annotated, Any, ClassVar, Literal
+
+from trajviz.config.base import TABLES, Appearance, Experiment, optimizers_field
+from trajviz.config.record import REQUIRED, between, option, whole
+from trajviz.errors import InputError
+
+
+class OnDevice(Experiment):
+    extra: ClassVar[str]
+    """The extra that installs what the command needs."""
+
+    device: Literal["auto", "cpu", "cuda"] = option("auto", "auto is the GPU if there is one.")
+    seed: Annotated[int, whole(0, 2**32)] = option(0, "Seed of all random numbers.", "N")
+
+    def build(self) -> Any:
+        if find_spec("torch") is None:
+            raise InputError(f"{self.command} needs torch; install optim-trajviz[{self.extra}]")
+        return super().build()
+
+
+class Check(OnDevice):
+    """Check each rule's torch backend against NumPy and torch.optim.
+
+    It trains a small network with every rule, or with those named. The exit status is 1 if any
+    differs from its reference.
+    """
+
+    command = "check"
+    builder = "trajviz.torch.check:Checked"
+    formats = TABLES
+    extra = "torch"
+
+    optimizers: tuple[Any, ...] = optimizers_field()
+    steps: Annotated[int, whole(1, 1000)] = option(30, "Steps per run.", "N")
+
+
+class Train(OnDevice, Appearance):
+    """Train a network with each optimizer, from the same weights and on the same batches.
+
+    TASK is spirals, fashion-mnist, or a paper's set-up: MODEL-cifar10 or MODEL-cifar100 (vgg13,
+    vgg19, resnet18, resnet34), mobilenet-tiny-imagenet, resnet34-imagenet, lstm1-ptb, lstm2-ptb,
+    lstm3-ptb, lstm2-wikitext2 or transformer-wikitext2. Run the same command again to resume.
+    """
+
+    command = "train"
+    builder = "trajviz.training.report:Training"
+    formats = ()
+    saved_by_default = True
+    extra = "train"
+
+    task: Any = option(REQUIRED, "", "TASK", argument=True)
+    optimizers: tuple[Any, ...] = optimizers_field()
+    data: str | None = option(None, "The folder that holds the task's data.", "DIR")
+    epochs: Annotated[int, whole(1, 10_000)] | None = option(None, "Instead of the task's.", "N")
+    batch_size: Annotated[int, whole(2, 2**20)] | None = option(None, "Instead of the task's.", "N")
+    limit: Annotated[int, whole(2, 10**9)] | None = option(
+        None, "Use at most this many samples, or tokens, of each split.", "N"
+    )
+    seeds: Annotated[int, whole(1, 100)] = option(1, "Repeat with this many seeds.", "N")
+    schedule: str | None = option(
+        None, "Scale lr over the steps as in `plot`, instead of by the task's decay.", "NAME"
+    )
+    clip: Annotated[float, between(1e-100)] | None = option(
+        None, "Clip gradients to this norm.", "NORM"
+    )
+    stability: bool = option(False, "Retrain without 1, 10, 20 and 30 samples, and compare.")
+    landscape: bool = option(False, "Draw each path on the plane of its principal directions.")
+    snapshots: Annotated[int, whole(4, 500)] = option(
+        40, "The most copies of the weights that a landscape keeps.", "N"
+    )

@@ -1,0 +1,76 @@
+"""Experiments as TOML: in files of their own, and inside the figures that they made."""
+
+import io
+from collections.abc import Mapping
+from typing import Any
+
+from trajviz.config import COMMANDS, Experiment
+from trajviz.errors import InputError, choose
+from trajviz.io import files
+
+VERSION = 1
+
+METADATA_KEYS = {"png": "Description", "pdf": "Subject", "svg": "Description"}
+"""Where each kind of figure keeps its recipe."""
+
+
+def dumps(experiment: Experiment) -> str:
+    import tomli_w
+
+    return tomli_w.dumps({"version": VERSION, **experiment.to_table()})
+
+
+def from_table(table: Mapping[str, Any]) -> Experiment:
+    rest = dict(table)
+    return COMMANDS[choose("command", str(_taken(rest, "command", "plot")), COMMANDS)].from_table(
+        rest
+    )
+
+
+def _taken(table: dict[str, Any], name: str, default: Any) -> Any:
+    return table.pop(next((key for key in table if key.lower() == name), name), default)
+
+
+def loads(text: str, origin: files.PathLike = "the experiment") -> Experiment:
+    table = files.parse_toml(text, origin)
+    version = _taken(table, "version", VERSION)
+    if version not in (VERSION, str(VERSION)):
+        raise InputError(f"{origin} has format version {version!r}; this trajviz reads {VERSION}")
+    try:
+        return from_table(table)
+    except InputError as error:
+        raise InputError(f"{origin}: {error}") from error
+
+
+def extract(path: files.PathLike) -> str:
+    """The text of an experiment file, or the recipe inside a figure."""
+    kind = choose("input format", files.suffix_of(path), ["toml", *METADATA_KEYS])
+    if kind == "toml":
+        return files.read_text(path)
+    content = files.read_bytes(path)
+    try:
+        recipe = _embedded(io.BytesIO(content), kind)
+    except Exception as error:  # Each reader has its own family of errors for a damaged file.
+        raise InputError(f"{path} is not a readable {kind.upper()} file") from error
+    if not recipe or not recipe.startswith("version = "):
+        raise InputError(f"{path} holds no trajviz experiment")
+    return recipe
+
+
+def load(path: files.PathLike) -> Experiment:
+    return loads(extract(path), path)
+
+
+def _embedded(stream: io.BytesIO, kind: str) -> str | None:
+    if kind == "png":
+        from PIL import Image
+
+        return Image.open(stream).info.get(METADATA_KEYS[kind])
+    if kind == "pdf":
+        from pypdf import PdfReader
+
+        metadata = PdfReader(stream).metadata
+        return metadata.subject if metadata else None
+    from xml.etree import ElementTree
+
+    return ElementTree.parse(stream).findtext(".//{http://purl.org/dc/elements/1.1/}description")

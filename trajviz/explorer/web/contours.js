@@ -1,0 +1,97 @@
+// The surface under the paths: a pale fill and contour lines, shaded pixel by pixel.
+
+import { clamp, sequence } from "./numbers.js";
+
+const DRAFT_DENSITY = 0.4;
+const SETTLE_MS = 150;
+
+/** Paints a quick draft while the view moves, and the sharp picture once it rests. */
+export function contourPainter(canvas) {
+  let painted = {};
+  let timer;
+  return (surface, frame, theme) => {
+    const place = String([frame.view, frame.width, frame.height, devicePixelRatio]);
+    const moved = surface === painted.surface && theme === painted.theme;
+    if (moved && place === painted.place) return;
+    const sharpen = () => {
+      painted.levelOf = levelling(surface, frame);
+      shade(canvas, painted, frame, Math.min(devicePixelRatio, 2));
+    };
+    painted = { ...painted, surface, theme, place };
+    clearTimeout(timer);
+    if (!moved) return sharpen();
+    shade(canvas, painted, frame, DRAFT_DENSITY);
+    timer = setTimeout(sharpen, SETTLE_MS);
+  };
+}
+
+function sample(surface, { view: [left, right, bottom, top] }, columns, rows) {
+  const heights = new Float64Array(columns * rows);
+  for (let row = 0; row < rows; row++) {
+    const y = top - ((row + 0.5) / rows) * (top - bottom);
+    for (let column = 0; column < columns; column++) {
+      const x = left + ((column + 0.5) / columns) * (right - left);
+      heights[row * columns + column] = surface.value(x, y);
+    }
+  }
+  return heights;
+}
+
+/** A map from heights to levels, whose whole values are spaced as `HeightGrid.levels` spaces them. */
+function levelling(surface, frame) {
+  const heights = sample(surface, frame, 180, 180).filter(Number.isFinite).sort();
+  const [base, count] = [heights[0], model.appearance.levels];
+  const rise = (share) => heights[Math.floor(share * (heights.length - 1))] - base;
+  const top = rise(0.995) || rise(1);
+  if (!(top > 1e-13 * Math.abs(base))) return () => 0.5;
+  const offset = clamp(rise(0.01), 1e-9 * top, top);
+  const scale = (count + 1) / Math.log(1 + top / offset);
+  return (height) => scale * Math.log(1 + Math.max(height - base, 0) / offset);
+}
+
+const channels = (hex) => [1, 3, 5].map((at) => Number.parseInt(hex.slice(at, at + 2), 16));
+const blend = (from, to, share) => from.map((value, i) => value + share * (to[i] - value));
+
+const COVERAGES = 16;
+
+/** Packed pixels for each band, under each share of a contour line. */
+function shades(theme, count) {
+  const [valley, peak, line] = [theme.valley, theme.peak, theme.contour].map(channels);
+  const mixes = sequence(count + 1, (band) => blend(valley, peak, band / count)).flatMap((fill) =>
+    sequence(COVERAGES, (cover) => [...blend(fill, line, cover / (COVERAGES - 1)), 255]),
+  );
+  return new Uint32Array(new Uint8ClampedArray(mixes.flat()).buffer);
+}
+
+function shade(canvas, { surface, theme, levelOf }, frame, density) {
+  const [columns, rows] = [frame.width, frame.height].map((n) => Math.ceil(n * density));
+  const levels = sample(surface, frame, columns, rows);
+  for (let i = 0; i < levels.length; i++) {
+    levels[i] = Number.isFinite(levels[i]) ? levelOf(levels[i]) : NaN;
+  }
+  const image = new ImageData(columns, rows);
+  const pixels = new Uint32Array(image.data.buffer);
+  const count = model.appearance.levels;
+  const palette = shades(theme, count);
+  const [reach, hatch] = [0.5 + 0.35 * density, Math.ceil(8 * density)];
+  for (let row = 0; row < rows; row++) {
+    for (let column = 0; column < columns; column++) {
+      const i = row * columns + column;
+      const level = levels[i];
+      if (Number.isNaN(level)) {
+        pixels[i] = palette[(row + column) % hatch ? 0 : COVERAGES - 1];
+        continue;
+      }
+      // The slope in levels per pixel turns the distance to a whole level into pixels.
+      const dx = levels[column ? i - 1 : i + 1] - level;
+      const dy = levels[row ? i - columns : i + columns] - level;
+      const away =
+        Math.abs(level - clamp(Math.round(level), 1, count)) / Math.sqrt(dx * dx + dy * dy);
+      const cover = away < reach ? Math.min(reach - away, 1) : 0;
+      const band = Math.min(Math.floor(level), count);
+      pixels[i] = palette[band * COVERAGES + Math.round(cover * (COVERAGES - 1))];
+    }
+  }
+  [canvas.width, canvas.height] = [columns, rows];
+  canvas.getContext("2d").putImageData(image, 0, 0);
+}

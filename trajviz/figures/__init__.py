@@ -1,1 +1,0 @@
-"""Artists that draw on a given Axes, the sheet that lays them out, and saving."""

@@ -1,0 +1,52 @@
+"""A matplotlib figure that keeps its style and its recipe, and saves reproducibly."""
+
+import io
+import os
+from typing import Any
+
+from matplotlib.backend_bases import RendererBase
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+
+from trajviz.config.base import PICTURES
+from trajviz.config.recipes import METADATA_KEYS
+from trajviz.io import files
+from trajviz.plotting.style import Style
+
+_UNDATED: dict[str, dict[str, Any]] = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
+
+
+class RecipeFigure(Figure):
+    """Use it as any `Figure`. `savefig` embeds the recipe, and never leaves half a file."""
+
+    def __init__(self, style: Style, recipe: str = "", report: Any = None) -> None:
+        super().__init__(figsize=(style.width, 1), dpi=style.dpi, facecolor=style.theme.paper)
+        FigureCanvasAgg(self)
+        self.style = style
+        self.recipe = recipe
+        """The experiment file that rebuilds this figure."""
+        self.report = report
+        """The numbers behind it."""
+
+    def draw(self, renderer: RendererBase) -> None:
+        with self.style.applied():
+            super().draw(renderer)
+
+    def savefig(self, fname: Any, **options: Any) -> None:
+        named = isinstance(fname, str | os.PathLike)
+        kind = options.pop("format", None) or (named and files.suffix_of(fname)) or "png"
+        if kind in PICTURES:
+            ours = _UNDATED.get(kind, {}) | {METADATA_KEYS[kind]: self.recipe}
+            options["metadata"] = ours | options.get("metadata", {})
+        if kind == "png":
+            options.setdefault("pil_kwargs", {"compress_level": 2})
+        buffer = io.BytesIO()
+        with self.style.applied():
+            super().savefig(buffer if named else fname, format=kind, **options)
+        if named:
+            files.write(fname, buffer.getvalue())
+
+    def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
+        buffer = io.BytesIO()
+        self.savefig(buffer, format="png", dpi=240)
+        return buffer.getvalue(), {"width": round(120 * self.get_figwidth())}
