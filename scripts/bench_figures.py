@@ -25,10 +25,11 @@ with tempfile.TemporaryDirectory() as folder:
             "plain matplotlib script": peer("plain_plot.py"),
             "trajviz plot beale": ours("plot", "beale"),
             "the same, first ever run": ours("plot", "beale", cache="empty-{}"),
+            "the same, 5,000 steps": ours("plot", "beale", "--steps", "5000"),
             "trajviz plot beale all": ours("plot", "beale", "all"),
             "trajviz --help": ours("--help"),
         },
-        rounds=9,
+        rounds=15,
     )
     for name, timing in still.items():
         ratio = timing.seconds / still["plain matplotlib script"].seconds

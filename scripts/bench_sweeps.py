@@ -1,5 +1,8 @@
-"""The compiled engine beside optax under jit(vmap(scan)), and `compare` from an empty cache."""
+"""The compiled engine beside optax under jit(vmap(scan)), a first sweep, and `compare`."""
 
+import statistics
+import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -10,11 +13,11 @@ import numpy as np
 import optax
 from timing import TRAJVIZ, Timing, medians, timed
 
+from trajviz.analyses.setup import make_task
 from trajviz.config import Conditions
-from trajviz.engine.reference import Batch
 from trajviz.engine.sweep import sweep
+from trajviz.engine.task import Batch
 from trajviz.optimizers import specs
-from trajviz.studies.setup import make_task
 
 jax.config.update("jax_enable_x64", True)
 STEPS, RATE = 500, 0.05
@@ -27,6 +30,36 @@ def beale(p):
 
 def rastrigin(p):
     return 20 + jnp.sum(p**2 - 10 * jnp.cos(2 * jnp.pi * p))
+
+
+def ackley(p):
+    waves = jnp.mean(jnp.cos(2 * jnp.pi * p))
+    return -20 * jnp.exp(-0.2 * jnp.sqrt(jnp.mean(p**2))) - jnp.exp(waves) + jnp.e + 20
+
+
+def softplus(p):
+    x, y = p
+    return jnp.log(1 + jnp.exp(x + y)) + jnp.exp(-x) + jnp.exp(-y) + 0.1 * jnp.tanh(x * y)
+
+
+SURFACES = {
+    beale: "beale",
+    rastrigin: "rastrigin",
+    ackley: "ackley",
+    softplus: "log(1+exp(x+y))+exp(-x)+exp(-y)+0.1*tanh(x*y)",
+}
+NEW_RULE = """
+import time, trajviz.analyses.basins
+class Mine(trajviz.optimizers.Adam):
+    def direction(self, xp, m, v, t):
+        return m / (xp.sqrt(v) + 1e-3)
+seconds = []
+for _ in range(2):
+    began = time.perf_counter()
+    trajviz.basins("himmelblau", Mine(lr=0.01), grid=256)
+    seconds.append(time.perf_counter() - began)
+print(seconds[0] - seconds[1])
+"""
 
 
 def optax_finals(function):
@@ -54,7 +87,7 @@ def clocked(work):
 
 
 def engines(function):
-    task = make_task(function.__name__, Conditions(steps=STEPS))
+    task = make_task(SURFACES[function], Conditions(steps=STEPS))
     starts = task.surface.domain.cells(512).reshape(2, -1)
     batch = Batch(task, specs.resolve([f"adam:lr={RATE}"])[0], starts)
     theirs = optax_finals(function)
@@ -66,33 +99,39 @@ def engines(function):
     times = medians({"optax": clocked(lambda: theirs(starts)), "ours": clocked(ours)}, rounds=5)
     peer, own = (1e9 * timing.seconds / (512**2 * STEPS) for timing in times.values())
     print(
-        f"{task.surface.name:10} optax {peer:.2f} ns, trajviz {own:.2f} ns per run and step: "
+        f"{function.__name__:10} optax {peer:.2f} ns, trajviz {own:.2f} ns per run and step: "
         f"{peer / own:.1f} x as fast (final points {apart:.0e} apart at the median)"
     )
 
 
-def processes(folder):
-    words = [*TRAJVIZ, "basins", "beale", f"adam:lr={RATE}", "--grid", "1024", "-o", "map.npz"]
-    starts = make_task("beale", Conditions()).surface.domain.cells(1024).reshape(2, -1)
-    theirs = optax_finals(beale)
-    jobs = {
-        "optax": clocked(lambda: theirs(starts)),
-        "basins": lambda _: timed(words, folder, TRAJVIZ_CACHE=str(Path(folder, "warm"))),
-    }
+def whole_process(function, grid, folder):
+    surface, size = SURFACES[function], ["--grid", str(grid)]
+    words = [*TRAJVIZ, "basins", surface, f"adam:lr={RATE}", *size, "-o", "map.npz"]
+    starts = make_task(surface, Conditions()).surface.domain.cells(grid).reshape(2, -1)
+    theirs = optax_finals(function)
+    jobs = {"optax": clocked(lambda: theirs(starts)), "basins": lambda _: timed(words, folder)}
     medians(jobs, rounds=1)
-    peer, own = medians(jobs, rounds=5).values()
+    peer, own = medians(jobs, rounds=7).values()
     print(
-        f"basins     optax {peer.seconds:.2f} s computing, trajviz {own.seconds:.2f} s in all: "
-        f"{peer.seconds / own.seconds:.1f} x as fast, in {own.megabytes:.0f} MB"
+        f"basins of {function.__name__}, grid {grid}: optax {peer.seconds:.2f} s computing, "
+        f"trajviz {own.seconds:.2f} s in all: {peer.seconds / own.seconds:.1f} x as fast, "
+        f"in {own.megabytes:.0f} MB"
     )
-    cold = medians(
-        {"compare": lambda i: timed([*TRAJVIZ, "compare"], folder, TRAJVIZ_CACHE=f"{folder}/{i}")},
-        3,
-    )
-    print(f"compare    {cold['compare'].seconds:.1f} s with an empty cache")
 
 
-engines(beale)
-engines(rastrigin)
+def first_uses(folder):
+    extra = [float(subprocess.check_output([sys.executable, "-c", NEW_RULE])) for _ in range(5)]
+    print(f"a new rule's first sweep takes {statistics.median(extra):.3f} s longer than its second")
+
+    def compare(index):
+        return timed([*TRAJVIZ, "compare"], folder, TRAJVIZ_CACHE=str(Path(folder, str(index))))
+
+    print(f"compare takes {medians({'': compare}, 3)[''].seconds:.1f} s with an empty cache")
+
+
+for each in SURFACES:
+    engines(each)
 with tempfile.TemporaryDirectory() as scratch:
-    processes(scratch)
+    whole_process(beale, 1024, scratch)
+    whole_process(softplus, 512, scratch)
+    first_uses(scratch)

@@ -116,6 +116,10 @@ def main():
     device = named(options.device)
     torch.set_num_threads(options.threads)
     columns, misses = {}, []
+    small = torch.ones(1000, device=device)
+    small.grad = torch.ones_like(small)
+    # Apart from the memory that any optimizer's state needs: importing and running the compiler.
+    compiling = seconds(ours.Adam([small]).step, device)
     for model, build in MODELS[device.type].items():
         shapes = shapes_of(build)
         first, best = measure(shapes, device, options.rounds)
@@ -130,6 +134,7 @@ def main():
         columns |= {"ms per step": list(best), model: [1e3 * value for value in best.values()]}
     print(f"{describe(device)}, torch {torch.__version__}, float32\n")
     print(tabulate(columns, headers="keys", tablefmt="github", floatfmt=".3f"))
+    print(f"\nThe first step of a process, on 1,000 weights, takes {compiling:.3f} s.")
     print("", *(misses or ["Every target is met."]), sep="\n")
     return bool(misses)
 

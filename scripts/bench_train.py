@@ -18,7 +18,7 @@ from torchvision import transforms
 
 from trajviz.optimizers import specs
 from trajviz.torch import devices
-from trajviz.training import presets
+from trajviz.training import presets, tasks
 from trajviz.training.loop import Job, Trainer
 
 TARGETS = {"cpu": 1, "cuda": 2}
@@ -40,7 +40,7 @@ class Pictures(Dataset):
 
 
 def plain_loop(task, dataset, device, memory_format):
-    model = task.network(0).to(device, memory_format=memory_format)
+    model = tasks.network(task, 0).to(device, memory_format=memory_format)
     optimizer = torch.optim.Adam(model.parameters())
     loader = DataLoader(dataset, task.batch_size, shuffle=True)
 
@@ -57,7 +57,7 @@ def plain_loop(task, dataset, device, memory_format):
 
 
 def our_loop(task, device):
-    trainer = Trainer(task.ready(device), Job(*specs.resolve(["adam"])), device)
+    trainer = Trainer(tasks.ready(task, device), Job(*specs.resolve(["adam"])), device)
 
     def epoch():
         before = trainer.history.seconds

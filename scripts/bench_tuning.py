@@ -14,16 +14,17 @@ import torch
 from timing import TRAJVIZ, medians, timed
 
 import trajviz
-from trajviz.engine.outcomes import SCORED, fold
-from trajviz.engine.reference import Batch, blocks
-from trajviz.studies import tuning
+from trajviz.engine.outcomes import fold
+from trajviz.engine.sweep import sweep
+from trajviz.engine.task import Batch
+from trajviz.tuning import measure, space
 
 STEPS, TRIALS = 200, 600
 OURS = trajviz.run("rosenbrock", tune="best", steps=STEPS)
 TASK = OURS.task
 START = np.array(TASK.surface.start)[:, None]
-LOW, HIGH = tuning.rate_range(TASK, START)
-SPACING = (HIGH / LOW) ** (1 / (tuning.RATES - 1))
+LOW, HIGH = space.rate_range(TASK, START)
+SPACING = 1.06
 PEERS = {
     "sgd": torch.optim.SGD,
     "adagrad": torch.optim.Adagrad,
@@ -42,18 +43,14 @@ def torch_score(kind, rate):
         ((1 - point[0]) ** 2 + 100 * (point[1] - point[0] ** 2) ** 2).backward()
         optimizer.step()
         path.append(point.tolist())
-    return min(score(np.array(path)), 1000.0)
-
-
-def score(points):
-    return float(tuning.penalised(fold(TASK, [points.T[..., None]], SCORED))[0])
+    return -measure.score(fold(TASK, [np.transpose(path)[..., None]]), 1)[0]
 
 
 def with_neighbours(name, rate):
-    """What trajviz minimises: the worst score of a rate and of those a grid step to each side."""
-    varied = {"lr": rate * SPACING ** np.array([-1.0, 0, 1])}
-    batch = Batch(TASK, OURS[name].optimizer, np.tile(START, 3), varied)
-    return min(tuning.penalised(fold(TASK, blocks(batch), SCORED)).max(), 1000.0)
+    """The worst score of a rate and of those a grid step to each side, negated."""
+    rates = {"lr": rate * SPACING ** np.array([-1.0, 0, 1])}
+    batch = Batch(TASK, OURS[name].optimizer, START).for_each(rates)
+    return -sweep(batch, lambda result: {"score": measure.score(result, 1)})["score"].min()
 
 
 def searched(objective):
@@ -63,7 +60,7 @@ def searched(objective):
 
 
 total = 0.0
-print("mean log10 gap (hyperopt, trajviz) when hyperopt minimises each; lower is better")
+print("scores (hyperopt, trajviz) when hyperopt maximises each")
 for name, kind in PEERS.items():
     alone, guarded = functools.partial(torch_score, kind), functools.partial(with_neighbours, name)
     began = time.perf_counter()
@@ -71,8 +68,8 @@ for name, kind in PEERS.items():
     total += time.perf_counter() - began
     ours = OURS[name].rate
     print(
-        f"{name:8} with neighbours {guarded(searched(guarded)):6.2f} {guarded(ours):6.2f}"
-        f"   alone {alone(luckiest):6.2f} {alone(ours):6.2f}",
+        f"{name:8} with neighbours {-guarded(searched(guarded)):6.2f} {-guarded(ours):6.2f}"
+        f"   alone {-alone(luckiest):6.2f} {-alone(ours):6.2f}",
         flush=True,
     )
 

@@ -4,7 +4,9 @@ import shlex
 import tomllib
 from pathlib import Path
 
-from trajviz.config import COMMANDS, recipes
+from trajviz import api
+from trajviz.analyses.saved import opened
+from trajviz.config import COMMANDS
 
 GALLERY = Path(__file__).parents[1] / "gallery"
 FIRST = ("beale", "animation", "basins", "compare")
@@ -50,9 +52,9 @@ def command_line(path):
 
 def build(path, folder):
     """Draw one experiment into `folder`, and return its section of the page."""
-    experiment = recipes.load(path)
+    experiment = opened(path)
     picture = path.with_suffix(".png" if "png" in experiment.formats else ".gif").name
-    experiment.replace(dpi=min(experiment.dpi, 200)).build().save(Path(folder, picture))
+    api.build(experiment.replace(dpi=min(experiment.dpi, 200))).save(Path(folder, picture))
     about = path.read_text().splitlines()[0].removeprefix("# ")
     return f"## {path.stem}\n\n{about}\n\n    {command_line(path)}\n\n![{path.stem}]({picture})\n"
 

@@ -1,8 +1,9 @@
-"""Rebuild the reference pages under docs/ from the commands, the registry and the catalogue."""
+"""Rebuild the reference pages and type definitions from the commands, rules and surfaces."""
 
 from pathlib import Path
 
 import click
+from build_types import sources
 
 from trajviz.analyses import listings
 from trajviz.cli import cli
@@ -53,5 +54,5 @@ def pages():
 
 
 if __name__ == "__main__":
-    for path, text in pages().items():
+    for path, text in (pages() | sources()).items():
         path.write_text(text, encoding="utf-8")

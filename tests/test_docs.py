@@ -4,7 +4,8 @@ import re
 import shlex
 
 import pytest
-from support import ROOT
+
+from tests.support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 EXAMPLE = re.compile(r"^```(python|sh|toml)\n(.*?)^```", re.DOTALL | re.MULTILINE)
@@ -50,6 +51,14 @@ def test_generated_pages_are_current(scripts):
         assert text_of(path).split() == text.split(), "run scripts/build_reference.py"
 
 
+def test_generated_types_are_current(scripts):
+    pytest.importorskip("ruff")
+    from build_types import sources
+
+    for path, text in sources().items():
+        assert text_of(path) == text, "run scripts/build_reference.py"
+
+
 @pytest.mark.parametrize("path", sorted((ROOT / "gallery").glob("*.toml")), ids=lambda p: p.stem)
 def test_the_gallery_builds(path, scripts, tmp_path):
     from build_gallery import build
@@ -63,9 +72,9 @@ def test_the_gallery_builds(path, scripts, tmp_path):
     "path", sorted((ROOT / "gallery/training").glob("*.toml")), ids=lambda p: p.stem
 )
 def test_the_training_gallery_is_valid(path):
-    from trajviz.config import recipes
+    from trajviz.analyses.saved import opened
 
-    assert recipes.load(path).task == "fashion-mnist"
+    assert opened(path).task == "fashion-mnist"
 
 
 def test_the_gallery_is_small():

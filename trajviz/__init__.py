@@ -1,6 +1,5 @@
 """See how optimizers move: `trajviz.plot("beale", "adam", "dmadam")`."""
 
-import importlib
 from typing import TYPE_CHECKING, Any
 
 from trajviz.api import (
@@ -23,6 +22,8 @@ from trajviz.api import (
 from trajviz.errors import Caution, InputError
 
 if TYPE_CHECKING:
+    from trajviz import optimizers as optimizers
+    from trajviz import torch as torch
     from trajviz.optimizers import Rule, State
 
 __all__ = [
@@ -48,10 +49,16 @@ __all__ = [
 ]
 
 
-def __getattr__(name: str) -> Any:
-    """Load NumPy and torch only for those who ask for them."""
-    if name in ("optimizers", "torch"):
-        return importlib.import_module(f"trajviz.{name}")
-    if name in ("Rule", "State"):
-        return getattr(importlib.import_module("trajviz.optimizers"), name)
-    raise AttributeError(f"module 'trajviz' has no attribute {name!r}")
+if not TYPE_CHECKING:  # A type checker would take it to allow any name.
+
+    def __getattr__(name: str) -> Any:
+        """Load NumPy and torch only for those who ask for them."""
+        if name == "torch":
+            import trajviz.torch as backend
+
+            return backend
+        if name in ("optimizers", "Rule", "State"):
+            import trajviz.optimizers as rules
+
+            return getattr(rules, name, rules)
+        raise AttributeError(f"module 'trajviz' has no attribute {name!r}")

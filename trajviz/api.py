@@ -1,118 +1,315 @@
-"""The Python face of every command. Keywords are the command line's options, with _ for -."""
+"""The Python face of every command, and the one place where a description finds its analysis.
 
-from typing import TYPE_CHECKING, Any
+Keywords are the command line's options, with _ for -. Analyses are imported only when they are
+run, so that `import trajviz` and `--help` stay quick.
+"""
 
-from trajviz.config import COMMANDS, Experiment
-from trajviz.io import files
+from __future__ import annotations
+
+import inspect
+import textwrap
+from collections.abc import Callable, Mapping, Sequence
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any, Literal, TypeVar, Unpack, cast, overload
+
+from trajviz import config
+from trajviz.config import Experiment, keywords, recipes
+from trajviz.config.keywords import OptimizerLike, SurfaceLike
+from trajviz.errors import InputError
+from trajviz.io.files import PathLike
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from numpy.typing import NDArray
+
     from trajviz.analyses.animation import Animation
     from trajviz.analyses.basins import BasinMap
     from trajviz.analyses.compare import Comparison
     from trajviz.analyses.paths import Paths
     from trajviz.analyses.report import Report
     from trajviz.analyses.sensitivity import SensitivityMap
+    from trajviz.explorer.page import Page
+    from trajviz.papers.paper_report import PaperReport
+    from trajviz.plotting.figure import RecipeFigure
     from trajviz.surfaces import Surface
+    from trajviz.torch import Task
+    from trajviz.torch.check import Checked
+    from trajviz.training.report import Training
+
+    AxesLike = TypeVar("AxesLike", bound=Axes | Sequence[Axes] | NDArray[Any])
+
+Call = TypeVar("Call", bound=Callable[..., Any])
 
 
-def _execute(experiment: Experiment, output: files.PathLike | None) -> Any:
-    report = experiment.build_for([] if output is None else [output])
+def build(experiment: Experiment) -> Report[Any]:
+    """Do the work that an experiment describes."""
+    if isinstance(experiment, config.OnDevice) and find_spec("torch") is None:
+        extra = experiment.extra
+        raise InputError(f"{experiment.command} needs torch; install optim-trajviz[{extra}]")
+    match experiment:
+        case config.Animate():
+            from trajviz.analyses.animation import Animation
+
+            return Animation.of(experiment)
+        case config.Run():
+            from trajviz.analyses.paths import Paths
+
+            return Paths.of(experiment)
+        case config.Compare():
+            from trajviz.analyses.compare import Comparison
+
+            return Comparison.of(experiment)
+        case config.Basins():
+            from trajviz.analyses.basins import BasinMap
+
+            return BasinMap.of(experiment)
+        case config.Sensitivity():
+            from trajviz.analyses.sensitivity import SensitivityMap
+
+            return SensitivityMap.of(experiment)
+        case config.Rates():
+            from trajviz.analyses.rates import MeasuredRates
+
+            return MeasuredRates.of(experiment)
+        case config.Panels():
+            from trajviz.analyses.panels import Composite
+
+            return Composite(experiment, build)
+        case config.Explore():
+            from trajviz.explorer.page import Page
+
+            return Page.of(experiment)
+        case config.Paper():
+            from trajviz.papers import PAPERS
+
+            return PAPERS[experiment.paper](experiment, build)
+        case config.Check():
+            from trajviz.torch.check import Checked
+
+            return Checked(experiment)
+        case config.Train():
+            from trajviz.training.report import Training
+
+            return Training(experiment)
+    raise TypeError(f"nothing builds {experiment!r}")
+
+
+def _done(experiment: Experiment, output: PathLike | None) -> Any:
+    experiment.check_outputs([] if output is None else [output])
+    report = build(experiment)
     if output is not None:
         report.save(output)
     return report
 
 
-def _command(name: str, /, output: files.PathLike | None = None, **options: Any) -> Any:
-    return _execute(COMMANDS[name].from_table(options), output)
+def _with_options(kind: type[Experiment], typed: type) -> Callable[[Call], Call]:
+    """Show `**options` to `help` as the parameters that they are, each with its description."""
+
+    def spell_out(function: Call) -> Call:
+        signature = inspect.signature(function)
+        *parameters, _ = signature.parameters.values()
+        lines = [inspect.cleandoc(function.__doc__ or ""), "", "Options:"]
+        for name, hint in typed.__annotations__.items():
+            field, text = kind.fields()[name], hint.__forward_arg__
+            keyword = inspect.Parameter.KEYWORD_ONLY
+            parameters.append(
+                inspect.Parameter(name, keyword, default=field.default, annotation=text)
+            )
+            described = f"{name}: {field.metadata['help']}"
+            lines += textwrap.wrap(
+                described,
+                92,
+                initial_indent=4 * " ",
+                subsequent_indent=8 * " ",
+                break_on_hyphens=False,
+            )
+        lines.append(f"    output: {kind.output_help()}")
+        function.__doc__ = "\n".join(lines)
+        cast(Any, function).__signature__ = signature.replace(parameters=parameters)
+        return function
+
+    return spell_out
 
 
-def plot(surface: Any, *optimizers: Any, ax: Any = None, **options: Any) -> Any:
+@overload
+def plot(
+    surface: SurfaceLike,
+    *optimizers: OptimizerLike,
+    ax: None = None,
+    output: PathLike | None = None,
+    **options: Unpack[keywords.PlotOptions],
+) -> RecipeFigure: ...
+@overload
+def plot(
+    surface: SurfaceLike,
+    *optimizers: OptimizerLike,
+    ax: AxesLike,
+    output: PathLike | None = None,
+    **options: Unpack[keywords.PlotOptions],
+) -> AxesLike: ...
+@_with_options(config.Plot, keywords.PlotOptions)
+def plot(
+    surface: SurfaceLike,
+    *optimizers: OptimizerLike,
+    ax: AxesLike | None = None,
+    output: PathLike | None = None,
+    **options: Unpack[keywords.PlotOptions],
+) -> RecipeFigure | AxesLike:
     """Draw tuned paths on a surface, and return the matplotlib `Figure`.
 
     With `ax`, draw on that Axes and return it; a pair of Axes gets the convergence panel too.
     The numbers are in `figure.report`.
     """
-    return _command("plot", surface=surface, optimizers=optimizers, **options).plot(ax)
+    given = dict(options, surface=surface, optimizers=optimizers)
+    return _done(config.Plot.from_table(given), output).plot(ax)
 
 
-def run(surface: Any, *optimizers: Any, **options: Any) -> "Paths":
+@_with_options(config.Run, keywords.RunOptions)
+def run(
+    surface: SurfaceLike,
+    *optimizers: OptimizerLike,
+    output: PathLike | None = None,
+    **options: Unpack[keywords.RunOptions],
+) -> Paths:
     """The paths as data: `run("beale", "adam")["adam"].points`. Its `plot` draws them."""
-    return _command("run", surface=surface, optimizers=optimizers, **options)
+    given = dict(options, surface=surface, optimizers=optimizers)
+    return _done(config.Run.from_table(given), output)
 
 
-def animate(surface: Any, *optimizers: Any, **options: Any) -> "Animation":
+@_with_options(config.Animate, keywords.AnimateOptions)
+def animate(
+    surface: SurfaceLike,
+    *optimizers: OptimizerLike,
+    output: PathLike | None = None,
+    **options: Unpack[keywords.AnimateOptions],
+) -> Animation:
     """An animation, to show in a notebook or to `save` as GIF, MP4 or WebP."""
-    return _command("animate", surface=surface, optimizers=optimizers, **options)
+    given = dict(options, surface=surface, optimizers=optimizers)
+    return _done(config.Animate.from_table(given), output)
 
 
-def explore(surface: Any = None, *optimizers: Any, **options: Any) -> "Report":
+@_with_options(config.Explore, keywords.ExploreOptions)
+def explore(
+    surface: SurfaceLike | None = None,
+    *optimizers: OptimizerLike,
+    output: PathLike | None = None,
+    **options: Unpack[keywords.ExploreOptions],
+) -> Page:
     """The interactive page, to show in a notebook or to `save` as HTML."""
-    return _command("explore", surface=surface, optimizers=optimizers, **options)
+    given = dict(options, surface=surface, optimizers=optimizers)
+    return _done(config.Explore.from_table(given), output)
 
 
-def compare(*optimizers: Any, **options: Any) -> "Comparison":
-    """Success over many starts on the surfaces `on`. Its `plot` draws the figure."""
-    return _command("compare", optimizers=optimizers, **options)
+@_with_options(config.Compare, keywords.CompareOptions)
+def compare(
+    *optimizers: OptimizerLike,
+    output: PathLike | None = None,
+    **options: Unpack[keywords.CompareOptions],
+) -> Comparison:
+    """Rank optimizers over many starts. Its `verdict` says what is safe to claim."""
+    return _done(config.Compare.from_table(dict(options, optimizers=optimizers)), output)
 
 
-def basins(surface: Any, *optimizers: Any, **options: Any) -> "BasinMap":
+@_with_options(config.Basins, keywords.BasinsOptions)
+def basins(
+    surface: SurfaceLike,
+    *optimizers: OptimizerLike,
+    output: PathLike | None = None,
+    **options: Unpack[keywords.BasinsOptions],
+) -> BasinMap:
     """Which minimum each start on a grid leads to. Its `plot` draws the map."""
-    return _command("basins", surface=surface, optimizers=optimizers, **options)
+    given = dict(options, surface=surface, optimizers=optimizers)
+    return _done(config.Basins.from_table(given), output)
 
 
-def sensitivity(surface: Any, *optimizers: Any, **options: Any) -> "SensitivityMap":
+@_with_options(config.Sensitivity, keywords.SensitivityOptions)
+def sensitivity(
+    surface: SurfaceLike,
+    *optimizers: OptimizerLike,
+    output: PathLike | None = None,
+    **options: Unpack[keywords.SensitivityOptions],
+) -> SensitivityMap:
     """The result against the one or two parameters in `vary`. Its `plot` draws it."""
-    return _command("sensitivity", surface=surface, optimizers=optimizers, **options)
+    given = dict(options, surface=surface, optimizers=optimizers)
+    return _done(config.Sensitivity.from_table(given), output)
 
 
-def panels(*parts: Any, **options: Any) -> Any:
+@_with_options(config.Panels, keywords.PanelsOptions)
+def panels(
+    *parts: RecipeFigure | Report[Any] | Mapping[str, Any],
+    output: PathLike | None = None,
+    **options: Unpack[keywords.PanelsOptions],
+) -> RecipeFigure:
     """One lettered `Figure` from several figures, results, or tables as in an experiment file."""
     described = [getattr(getattr(part, "report", part), "experiment", part) for part in parts]
-    return _command("panels", panels=described, **options).plot()
+    return _done(
+        recipes.from_table(dict(options, command="panels", panels=described)), output
+    ).plot()
 
 
 def render(
-    source: files.PathLike, output: files.PathLike | None = None, *, allow_code: bool = False
-) -> "Report":
-    """Build an experiment file, or the recipe inside a PNG, PDF or SVG."""
+    source: PathLike, output: PathLike | None = None, *, allow_code: bool = False
+) -> Report[Any]:
+    """Build an experiment file, or the recipe inside a PNG, PDF or SVG.
+
+    Python files and classes that it names are imported only with `allow_code`.
+    """
     from trajviz.analyses.saved import opened
 
-    return _execute(opened(source, allow_code=allow_code), output)
+    return _done(opened(source, allow_code=allow_code), output)
 
 
-def paper(name: str, **options: Any) -> "Report":
-    """The figures and tested claims of "dmadam" or "super-adam", to `save` in a folder."""
-    return _command("paper", paper=name, **options)
+@_with_options(config.Paper, keywords.PaperOptions)
+def paper(
+    name: Literal["dmadam", "super-adam"],
+    *,
+    output: PathLike | None = None,
+    **options: Unpack[keywords.PaperOptions],
+) -> PaperReport:
+    """A paper's figures and tested claims, to `save` in a folder."""
+    return _done(config.Paper.from_table(dict(options, paper=name)), output)
 
 
-def check(*optimizers: Any, **options: Any) -> "Report":
+@_with_options(config.Check, keywords.CheckOptions)
+def check(
+    *optimizers: OptimizerLike,
+    output: PathLike | None = None,
+    **options: Unpack[keywords.CheckOptions],
+) -> Checked:
     """Check each rule's torch backend. `failure` is None when all is well."""
-    return _command("check", optimizers=optimizers, **options)
+    return _done(config.Check.from_table(dict(options, optimizers=optimizers)), output)
 
 
-def train(task: Any, *optimizers: Any, **options: Any) -> "Report":
+@_with_options(config.Train, keywords.TrainOptions)
+def train(
+    task: str | Task,
+    *optimizers: OptimizerLike,
+    output: PathLike | None = None,
+    **options: Unpack[keywords.TrainOptions],
+) -> Training:
     """Train a network with each optimizer, from the same weights and batch order.
 
     Without `output`, training begins when a result is first asked for.
     """
-    return _command("train", task=task, optimizers=optimizers, **options)
+    return _done(config.Train.from_table(dict(options, task=task, optimizers=optimizers)), output)
 
 
-def surface(name: Any) -> "Surface":
+def surface(name: SurfaceLike) -> Surface:
     """A surface by name, formula or file. Its `function` has `value`, `gradient` and `hessian`."""
-    from trajviz.studies.locating import load_surface
+    from trajviz.surfaces.loading import load_surface
 
-    described: Any = COMMANDS["run"].from_table({"surface": name})
-    return load_surface(described.surface)
+    return load_surface(config.Run.from_table({"surface": name}).surface)
 
 
 def list_optimizers() -> list[dict[str, Any]]:
+    """Each built-in rule, with its names, default parameters and equations."""
     from trajviz.analyses import listings
 
     return listings.optimizers()
 
 
 def list_surfaces() -> list[dict[str, Any]]:
+    """Each surface of the catalogue, with the keys of its file."""
     from trajviz.analyses import listings
 
     return listings.surfaces()

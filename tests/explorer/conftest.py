@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from trajviz.api import build
 from trajviz.config.explorer import Explore
 
 NEXT_FRAME = "() => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))"
@@ -84,7 +85,7 @@ def visit(browser, tmp_path):
 
 
 def explore(surface=None, *optimizers, **options):
-    return Explore(surface=surface, optimizers=optimizers, **options).build()
+    return build(Explore(surface=surface, optimizers=optimizers, **options))
 
 
 @pytest.fixture(scope="package")

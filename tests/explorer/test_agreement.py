@@ -9,10 +9,10 @@ import pytest
 
 from trajviz.config import Appearance
 from trajviz.engine.outcomes import Outcome
+from trajviz.engine.trajectories import Runs
 from trajviz.explorer import javascript
 from trajviz.plotting.pens import pens
 from trajviz.plotting.style import Style
-from trajviz.studies.runs import follow
 from trajviz.surfaces import catalogue
 from trajviz.tracing import OPERATIONS, Graph
 
@@ -25,10 +25,11 @@ VARIANTS = [
 
 
 def reference(report, start=None):
-    prepared = report.opening.prepared
-    surface = prepared.task.surface
-    task = replace(prepared.task, surface=replace(surface, start=start or surface.start))
-    return [follow(task, o, [report.experiment.seed])[0] for o in prepared.optimizers]
+    tab = report.opening
+    task = replace(
+        tab.task, surface=replace(tab.task.surface, start=start or tab.task.surface.start)
+    )
+    return [Runs.of(task, o, [report.experiment.seed]).trajectories[0] for o in tab.optimizers]
 
 
 def test_every_operation_means_what_it_does_in_numpy(visit):
@@ -63,7 +64,7 @@ def test_every_operation_means_what_it_does_in_numpy(visit):
 @pytest.mark.filterwarnings("ignore:.*has no lr")
 def test_every_rule_takes_numpys_path(visit, surface, options):
     report = explore(surface, "all", *VARIANTS, steps=20, tune="off", **options)
-    rules = report.opening.prepared.optimizers
+    rules = report.opening.optimizers
     for rule, path, run in zip(rules, visit(report).paths(), reference(report), strict=True):
         np.testing.assert_allclose(path, run.points, rtol=1e-9, atol=1e-9, err_msg=rule.label)
 
@@ -83,8 +84,10 @@ def test_outcomes_are_named_as_python_names_them(visit):
     swinging = [f"sgdm:momentum=0.999,lr={lr:.5f}" for lr in np.linspace(0.001, 0.002, 60)]
     problems = {
         "three-hump-camel": (rules, [(1.9, 1.0), (0.3, 0.4), (-4.0, 3.0), (0.0, 0.0)]),
+        "mccormick": (["sgd:lr=0.01"], [(-1.4, -2.9)]),
         "sqrt(x) + y^2": (rules, [(0.5, 1.0), (0.0, 1.0)]),
-        # Its valley of minima runs on outside the domain.
+        "x^3 + y^3 - 3xy": (rules, [(1.4, 0.9), (-1.0, -1.0)]),
+        "rosenbrock": (["radam:lr=0.000455"], [(-1.1, -0.4)]),
         "(x + 2y)^2": (rules, [(1.9, -1.9)]),
         # Far steeper than the tolerance allows for: runs come to rest while f still falls.
         "1e12*(x^2 + y^2)": (["sgd:lr=2e-14"], [(1.0, 1.0)]),

@@ -7,10 +7,11 @@ import webbrowser
 import pytest
 
 import trajviz
+from trajviz.api import build
 from trajviz.cli import main
 from trajviz.config import recipes
 from trajviz.config.explorer import MAX_STEPS
-from trajviz.studies import tuning
+from trajviz.tuning import one_start
 
 from .conftest import explore
 from .test_sharing import RULE
@@ -46,7 +47,7 @@ def test_the_same_command_writes_the_same_bytes_and_no_path(tmp_path):
 @pytest.mark.parametrize("given", [(), ("booth",), ("booth", "adam", "sgd:lr=0.01")])
 def test_a_saved_experiment_gives_the_same_page(given):
     report = explore(*given, steps=3, tune="smooth" if given else "off")
-    assert recipes.loads(report.recipe).build().to_html() == report.to_html()
+    assert build(recipes.loads(report.recipe)[0]).to_html() == report.to_html()
 
 
 def test_the_browser_opens_only_when_no_output_is_named(opened, tmp_path):
@@ -58,7 +59,7 @@ def test_the_browser_opens_only_when_no_output_is_named(opened, tmp_path):
 
 def test_a_torch_class_is_refused_by_name_before_tuning(opened, capsys, monkeypatch):
     pytest.importorskip("torch")
-    monkeypatch.setattr(tuning, "tune", lambda *_: pytest.fail("tuning began"))
+    monkeypatch.setattr(one_start, "tune", lambda *_: pytest.fail("tuning began"))
     assert main(["explore", "beale", "adam", "torch.optim.LBFGS"]) == 2
     assert "torch.optim.LBFGS is a torch class" in capsys.readouterr().err
 

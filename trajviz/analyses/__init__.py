@@ -1,1 +1,1 @@
-"""Running an experiment, and its result: a table, a figure and files. One module a command."""
+"""One module per question. Each sets its task, tunes, runs, and gives its table and figure."""

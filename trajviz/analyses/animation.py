@@ -5,17 +5,19 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from trajviz.analyses.plot import Staged
-from trajviz.errors import InputError
+from trajviz.analyses.paths import Paths
+from trajviz.config.paths import Animate
 from trajviz.io import files
 from trajviz.plotting import video
 from trajviz.plotting.frames import FrameRenderer
-from trajviz.plotting.layout import Layout
+from trajviz.plotting.scene import Scene
 from trajviz.progress import tracked
 
 
-class Animation(Staged):
+class Animation(Paths):
     """The frames are drawn while the file is written, and never held all at once."""
+
+    experiment: Animate
 
     def frame_renderer(self) -> FrameRenderer:
         experiment, note = self.experiment, self.method()
@@ -23,23 +25,20 @@ class Animation(Staged):
             note += " Arrows show directions: thin, downhill; coloured, the next step."
         with self.style.applied():
             convergence = experiment.convergence is not False
-            scene = replace(self.scene(self.style, 0.76), log_time=True)
+            scene = Scene.of(self.task, self.runs, experiment, self.style, 0.76)
+            scene = replace(scene, log_time=True)
             return FrameRenderer(
                 self.layout(), scene, note, convergence=convergence, arrows=experiment.arrows
             )
 
     def write(self, path: files.PathLike, kind: str) -> None:
-        frame_renderer, count = self.frame_renderer(), self.experiment.frames
+        renderer, count = self.frame_renderer(), self.experiment.frames
         with self.style.applied():
             samples = [
-                frame_renderer.frame(time).copy()
-                for time in (2.5, frame_renderer.scene.convergence.steps)
+                renderer.frame(time).copy() for time in (2.5, renderer.scene.convergence.steps)
             ]
-            frames = tracked(frame_renderer.frames(count), "frames", count)
+            frames = tracked(renderer.frames(count), "frames", count)
             video.write(path, frames, samples, self.experiment.fps)
-
-    def draw(self, layout: Layout) -> None:
-        raise InputError("an animation cannot be a still panel; use plot")
 
     def _repr_html_(self) -> str:
         with tempfile.TemporaryDirectory() as scratch:

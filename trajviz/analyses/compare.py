@@ -1,152 +1,197 @@
-"""`compare`: optimizers tuned on some starts and judged on many others."""
+"""`compare`: optimizers tuned on some starts and ranked on many others, by the same measure."""
 
-import math
 import textwrap
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
+from itertools import product
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from trajviz.analyses import prepared
-from trajviz.analyses.report import Report
+from trajviz.analyses import setup
+from trajviz.analyses.ranking import REPEAT_STARTS, Ranking, Result, Score
+from trajviz.analyses.report import Report, settings_text
 from trajviz.config.sweeps import Compare
+from trajviz.engine import threads
 from trajviz.engine.outcomes import Outcome
+from trajviz.engine.sweep import check_work
+from trajviz.engine.task import Task
 from trajviz.errors import InputError
-from trajviz.io.tables import Best, Table, percent, short
+from trajviz.io.tables import Best, Table, listed, percent, short
 from trajviz.optimizers.settings import joined
-from trajviz.optimizers.specs import Optimizer
-from trajviz.progress import tracked
-from trajviz.studies import comparison, locating, population, setup
-from trajviz.studies.comparison import Result
-from trajviz.studies.variations import Variation
-from trajviz.surfaces.catalogue import PAPER_SURFACES
+from trajviz.surfaces import Rectangle, catalogue, loading
+from trajviz.tuning import many_starts
+from trajviz.tuning.space import Variation
+from trajviz.tuning.stored import Tuning
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
     from trajviz.plotting.layout import Layout
+    from trajviz.plotting.ranking import Standings
 
-VALUES_PER_PARAMETER = 4
 MAX_RESULTS = 50_000_000
+CHECK_STARTS = 4096
+"""A check is measured on up to this many starts. At least so many are searched for an arrival."""
 
 
-class Comparison(Report):
-    """`results[surface][optimizer]` is a `Result`. `ranks` has one entry per optimizer."""
+def checks_of(task: Task) -> dict[str, Task]:
+    """The task with other budgets and tolerances, each under its description."""
+    steps = max(1, task.steps // 5), 4 * task.steps
+    tighter = max(task.tolerance / 100, min(task.tolerance, 1e-12 * abs(task.surface.minimum)))
+    return {
+        **{f"{n:,} step{'s' * (n > 1)}": replace(task, steps=n) for n in steps},
+        "a tolerance 100 times looser": replace(task, tolerance=float(f"{100 * task.tolerance:g}")),
+        "a tolerance 100 times tighter": replace(task, tolerance=float(f"{tighter:g}")),
+    }
+
+
+class Comparison(Report[Compare]):
+    """`results[surface][optimizer]` is a `Result`, and `ranking` orders the optimizers.
+
+    `checks` holds such results for other budgets and tolerances, each tuned afresh.
+    """
 
     def __init__(self, experiment: Compare) -> None:
-        surfaces = [locating.portable(surface) for surface in experiment.on or PAPER_SURFACES]
-        tasks = [setup.make_task(surface, experiment, view="domain") for surface in surfaces]
+        given = catalogue.expanded(experiment.on or catalogue.PAPER_SURFACES)
+        surfaces = list(map(loading.portable, given))
+        region = Rectangle(*experiment.region) if experiment.region else None
+        tasks = [setup.make_task(surface, experiment, region=region) for surface in surfaces]
         self.optimizers = setup.make_optimizers(experiment.optimizers, tasks[0], traced=True)
-        experiment = prepared.saved_form(experiment, self.optimizers, on=surfaces)
-        others = _other_parameters(experiment, self.optimizers)
-        self.budget = population.RATES * max(math.prod(map(len, o.values())) for o in others)
-        pairs = [
-            (task, *each) for task in tasks for each in zip(self.optimizers, others, strict=True)
-        ]
-        if len(pairs) * experiment.starts > MAX_RESULTS:
-            raise InputError(f"surfaces x optimizers x starts is over the limit of {MAX_RESULTS:,}")
-        runs = len(pairs) * (experiment.starts + self.budget * population.STARTS)
-        population.check_work(runs, experiment.steps)
-        jobs = [
-            partial(population.tune, task, optimizer, experiment.seed, self.budget, varied)
-            if experiment.tune != "off" and (optimizer.needs_tuning or varied)
-            else None
-            for task, optimizer, varied in pairs
-        ]
-        self.experiment, found = prepared.remembering(experiment, jobs, tasks)
-        results = [
-            Result.measure(task, optimizer.setting(**settings), experiment.starts, experiment.seed)
-            for (task, optimizer, _), settings in tracked(zip(pairs, found, strict=True), "testing")
-        ]
-        count = len(self.optimizers)
-        self.results = [results[first : first + count] for first in range(0, len(results), count)]
-        self._tuned = [
-            optimizer.tuned in s for optimizer, s in zip(self.optimizers, found, strict=False)
-        ]
-        self._varied = list(dict.fromkeys(name for varied in others for name in varied))
-        self.merits = comparison.merits(self.results)
-        self.ranks = comparison.ranks(self.merits)
+        checked = experiment.checks and len(self.optimizers) > 1
+        variants = [{"": task, **(checks_of(task) if checked else {})} for task in tasks]
+        variations = [Variation.parse(text, self.optimizers) for text in experiment.vary]
+        if any(variation.name == "lr" for variation in variations):
+            raise InputError("lr is always tuned; vary names a further parameter, such as eps")
+        _check_size(experiment, len(tasks) * len(self.optimizers), list(variants[0].values()))
 
-    def rank_text(self, index: int) -> str:
-        return "=" * (self.ranks.count(self.ranks[index]) > 1) + str(self.ranks[index])
+        searches, starts = [], []
+        for task, each in zip(tasks, variants, strict=True):
+            area = setup.feasible_part(region, task)
+            points = many_starts.random_starts(task, area, experiment.starts, experiment.seed)
+            further = many_starts.random_starts(task, area, CHECK_STARTS, experiment.seed + 2**33)
+            points = np.hstack([points, further[:, experiment.starts :]])
+            for optimizer, (check, variant) in product(self.optimizers, each.items()):
+                searches.append(
+                    many_starts.search(variant, optimizer, area, experiment.seed, variations)
+                )
+                starts.append(points[:, :CHECK_STARTS] if check else points)
+        saved = experiment.replace(on=surfaces)
+        self.tuning = Tuning.of(saved, self.optimizers, searches, lambda: many_starts.METHOD)
+        self.experiment = self.tuning.experiment
+
+        jobs = [
+            partial(
+                Result.measure,
+                search.task,
+                search.optimizer,
+                found,
+                points,
+                experiment.seed,
+                experiment.starts,
+            )
+            for search, found, points in zip(searches, self.tuning.found, starts, strict=True)
+        ]
+        measured = np.array(list(threads.mapped(lambda job: job(), jobs, "testing")))
+        tables = measured.reshape(len(tasks), len(self.optimizers), -1).transpose(2, 0, 1).tolist()
+        self.checks: dict[str, list[list[Result]]] = dict(zip(variants[0], tables, strict=True))
+        self.results = self.checks.pop("")
+        self.ranking = Ranking.of(self.results)
+
+    def verdict(self) -> str:
+        """What is safe to claim, in plain words."""
+        if len(self.optimizers) == 1:
+            return ""
+        leaders = {name: Ranking.of(results).leaders for name, results in self.checks.items()}
+        same = [name for name, found in leaders.items() if {*found} == {*self.ranking.leaders}]
+        sentences = [f"{self._leading(self.ranking.leaders)}."]
+        if same:
+            sentences.append(f"That holds with {listed(same)}.")
+        for name in (name for name in leaders if name not in same):
+            sentences.append(f"With {name}, {self._leading(leaders[name])}.")
+        if not self.checks:
+            sentences.append("Other budgets and tolerances were not checked.")
+        level = [row for row in self.results if max(Ranking.of([row]).ranks) == 1]
+        unsolved = [row for row in self.results if not any(result.arrives for result in row)]
+        if names := [_name(row) for row in level]:
+            sentences.append(f"{listed(names, 8)} separate{'s' * (len(names) == 1)} nobody.")
+        if names := [_name(row) for row in unsolved]:
+            sentences.append(
+                f"No run arrives on {listed(names, 8)}, so only nearness scores there."
+            )
+        return " ".join(sentences)
+
+    def _leading(self, leaders: Sequence[int]) -> str:
+        labels = [self.optimizers[index].label for index in leaders]
+        return f"{labels[0]} leads" if len(labels) == 1 else f"{listed(labels, 6)} tie for the lead"
 
     def method(self) -> str:
         tasks = [row[0].task for row in self.results]
-        problem = tasks[0].summary(f"{self.experiment.starts:,} random starts")
-        what = " and ".join(["lr", *self._varied])
-        budget = f"best, {self.budget} settings of {what} each, on {population.STARTS} other starts"
+        region = self.experiment.region
+        where = " in [{:g}, {:g}] x [{:g}, {:g}]".format(*region) if region else ""
+        problem = tasks[0].summary(f"{self.experiment.starts:,} random starts{where}")
         tolerances = " or ".join(dict.fromkeys(f"{task.tolerance:g}" for task in tasks))
-        goals = " or ".join(dict.fromkeys(task.surface.goal for task in tasks))
+        goals = " or ".join(dict.fromkeys(task.surface.lowest.value for task in tasks))
+        caveats = [f" {task.surface.name[:40]}: {task.surface.caveat}" for task in tasks]
         return (
-            f"{problem}. "
-            f"{prepared.tuning_text(self.optimizers, self._tuned, budget)} "
-            f"Success: stays within {tolerances} of {goals}. "
-            "Rank: by the area under the data profile; = marks a tie in a paired test (level 0.05)."
+            f"{problem}. {self.tuning} Success: stays within {tolerances} of {goals}. "
+            f"Score: the percentage of {tasks[0].steps:,} gradient evaluations left on arrival, "
+            "which is the area under the data profile; a miss scores under 1, by its nearness. "
+            "Intervals (95%) and ties (=) cover both the starts and the tuning."
+            + "".join(
+                text for text, task in zip(caveats, tasks, strict=True) if task.surface.caveat
+            )
         )
 
     def table(self) -> Table:
-        headers = ["surface", "optimizer", "lr", "success", "95% CI", "steps", "evals", "final gap"]
+        headers = ["surface", "optimizer", "lr", "also tuned", "score", "success", "95% CI"]
+        headers += ["steps", "final gap", "diverged", "rank"]
         rows = [row for results in self.results for row in self._rows(results)]
-        for place, index in enumerate(np.argsort(-self.merits.mean(axis=1), kind="stable")):
+        for place, index in enumerate(self.ranking.order if len(self.results) > 1 else ()):
             results = [row[index] for row in self.results]
             success = percent(float(np.mean([result.success for result in results])))
             diverged = percent(float(np.mean([r.share(Outcome.DIVERGED) for r in results])))
-            text = f"{self.rank_text(index)} ({self.merits[index].mean():.3f})"
-            rank = Best(text) if self.ranks[index] == 1 else text
-            name = self.optimizers[index].label
-            rows.append(["" if place else "overall", name, "", success, *4 * [""], diverged, rank])
-        note = f"{self.method()} Steps and gradient evaluations are medians over the successes."
-        return Table([*headers, "diverged", "rank (area)"], rows, note=note)
+            score, rank = _standing(self.ranking, index)
+            name, label = "" if place else "overall", self.optimizers[index].label
+            rows.append([name, label, "", "", score, success, "", "", "", diverged, rank])
+        note = f"{self.verdict()} {self.method()} Steps are the median over the successes."
+        return Table(headers, rows, note=note.strip())
 
     def _rows(self, results: Sequence[Result]) -> list[list[str]]:
-        """Bold marks the best success and gap, and the least cost among the most successful."""
-        leader = max(results, key=lambda result: result.success)
-        contenders = [r for r in results if r.success and r.interval[1] >= leader.interval[0]]
-        lowest = min(max(result.median_gap, result.task.floor) for result in results)
-
-        def cell(text: str, best: bool) -> str:
-            return Best(text) if best and text != "-" else text
-
-        def cost(result: Result, name: str) -> str:
-            least = min((getattr(contender, name) for contender in contenders), default=None)
-            best = any(result is c for c in contenders) and getattr(result, name) == least
-            return cell(short(getattr(result, name), ".0f"), best)
-
-        rows: list[list[str]] = []
-        for result in results:
+        ranking, rows = Ranking.of([results]), []
+        for index, result in enumerate(results):
             optimizer, floor = result.optimizer, result.task.floor
-            extra = {k: v for k, v in optimizer.settings.items() if k in self._varied}
+            given = {*self.optimizers[index].settings, optimizer.rate_name}
             gap = f"<{floor:.0e}" if result.median_gap < floor else short(result.median_gap, ".1e")
+            score, rank = _standing(ranking, index)
             rows.append(
                 [
-                    ""
-                    if rows
-                    else textwrap.shorten(result.task.surface.name, 24, placeholder=" ..."),
+                    "" if index else _name(results),
                     optimizer.label,
-                    ", ".join(
-                        filter(None, [optimizer.rate_text.removeprefix("lr "), joined(extra)])
-                    ),
-                    cell(percent(result.success), result.success == leader.success > 0),
-                    "{:.1f}-{:.1f}".format(*(100 * end for end in result.interval)),
-                    cost(result, "median_steps"),
-                    cost(result, "median_evaluations"),
-                    cell(gap, max(result.median_gap, floor) == lowest),
+                    optimizer.rate_cell,
+                    joined({k: v for k, v in optimizer.settings.items() if k not in given}),
+                    score,
+                    percent(result.success),
+                    "{:.1f}-{:.1f}".format(*(100 * end for end in result.success_interval)),
+                    short(result.median_steps, ".0f"),
+                    gap,
                     percent(result.share(Outcome.DIVERGED)),
-                    "",
+                    rank,
                 ]
             )
         return rows
 
     def caption(self) -> str:
-        rates = " ".join(
+        settings = " ".join(
             f"On {row[0].task.surface.name}: "
             + "; ".join(f"{r.optimizer.label} {joined(r.optimizer.settings, ', ')}" for r in row)
             + "."
             for row in self.results
         )
-        defaults = prepared.settings_text(self.optimizers)
-        return f"Success rates and data profile. {self.method()} {rates} Otherwise {defaults}"
+        untuned = settings_text(self.optimizers, omit=self.tuning.names)
+        parts = "Scores and data profile.", self.verdict(), self.method(), settings
+        return " ".join(filter(None, [*parts, untuned and f"Otherwise {untuned}"]))
 
     def records(self) -> list[dict[str, Any]]:
         return [
@@ -157,48 +202,68 @@ class Comparison(Report):
                 "settings": joined(result.optimizer.settings),
                 "starts": len(result.outcome),
                 "success": result.success,
-                "success_low": result.interval[0],
-                "success_high": result.interval[1],
+                "success_low": result.success_interval[0],
+                "success_high": result.success_interval[1],
                 "median_steps": result.median_steps,
                 "median_evaluations": result.median_evaluations,
                 "median_final_gap": result.median_gap,
                 "diverged": result.share(Outcome.DIVERGED),
                 "undefined": result.share(Outcome.UNDEFINED),
                 "rank": rank,
+                "score": score.mean,
+                "score_low": max(0.0, score.mean - score.error),
+                "score_high": min(100.0, score.mean + score.error),
+                "surface_rank": own_rank,
             }
-            for row in self.results
-            for result, rank in zip(row, self.ranks, strict=True)
+            for row, own in ((row, Ranking.of([row])) for row in self.results)
+            for result, rank, score, own_rank in zip(
+                row, self.ranking.ranks, own.scores, own.ranks, strict=True
+            )
         ]
 
-    def draw(self, layout: "Layout") -> None:
-        from trajviz.plotting import ranking as figure
+    def _standings(self) -> "Standings":
+        from trajviz.plotting.ranking import Standings
 
-        figure.draw(layout, self.results, [*map(self.rank_text, range(len(self.ranks)))])
+        ranking, order = self.ranking, self.ranking.order
+        columns = [[row[index] for row in self.results] for index in order]
+        return Standings(
+            optimizers=[self.optimizers[index] for index in order],
+            surfaces=[row[0].task.surface.title for row in self.results],
+            scores=np.array([[Score.of([result]).mean for result in c] for c in columns]),
+            overall=[str(_standing(ranking, index)[0]) for index in order],
+            ranks=[ranking.text(index) for index in order],
+            evaluations=[np.concatenate([result.evaluations for result in c]) for c in columns],
+            budget=self.experiment.steps,
+        )
+
+    def draw(self, layout: "Layout") -> None:
+        self._standings().draw(layout)
+        if verdict := self.verdict():
+            layout.text(verdict, color=layout.style.theme.ink)
         layout.text(self.method())
 
     def draw_on(self, ax: "Axes") -> "Axes":
-        from trajviz.plotting import ranking as figure
-
-        figure.draw_profile(ax, self.results, self.style)
+        self._standings().draw_profile(ax, self.style)
         ax.legend(frameon=False)
         return ax
 
 
-def _other_parameters(experiment: Compare, optimizers: Sequence[Optimizer]) -> list[dict[str, Any]]:
-    """For each optimizer, values to try of the varied parameters that it has and was not given."""
-    variations = [Variation.parse(text, [o.rule for o in optimizers]) for text in experiment.vary]
-    if variations and experiment.tune == "off":
-        raise InputError("vary names what to tune, so it cannot go with tune off")
-    others: list[dict[str, Any]] = [{} for _ in optimizers]
-    for variation in variations:
-        if variation.name == "lr":
-            raise InputError("lr is always tuned; vary names a further parameter, such as beta1")
-        for optimizer, values in zip(optimizers, others, strict=True):
-            rule = optimizer.rule
-            if variation.parameter(rule) and variation.name not in optimizer.settings:
-                tried = variation.values(rule, VALUES_PER_PARAMETER)
-                default = getattr(rule, variation.name)
-                if not variation.numbers and default is not None:
-                    tried[np.abs(tried - default).argmin()] = default
-                values[variation.name] = tried
-    return others
+def _name(row: Sequence[Result]) -> str:
+    return textwrap.shorten(row[0].task.surface.name, 24, placeholder=" ...")
+
+
+def _standing(ranking: Ranking, index: int) -> tuple[str, str]:
+    """The cells for a score and its rank, in bold for the leaders."""
+    score = ranking.scores[index]
+    digits = 1 if max(each.mean for each in ranking.scores) >= 3 else 3
+    cells = f"{score.mean:.{digits}f} ±{score.error:.{digits}f}", ranking.text(index)
+    return (Best(cells[0]), Best(cells[1])) if ranking.ranks[index] == 1 else cells
+
+
+def _check_size(experiment: Compare, pairs: int, variants: Sequence[Task]) -> None:
+    if pairs * experiment.starts > MAX_RESULTS:
+        raise InputError(f"surfaces x optimizers x starts is over the limit of {MAX_RESULTS:,}")
+    tuning = (many_starts.RUNS + many_starts.REPEATS * REPEAT_STARTS) * (experiment.tune != "off")
+    checks = sum(task.steps for task in variants[1:]) / experiment.steps
+    runs = tuning + experiment.starts + checks * (tuning + CHECK_STARTS)
+    check_work(pairs * runs, experiment.steps)

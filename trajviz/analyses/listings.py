@@ -78,6 +78,7 @@ def _describe_surface(name: str) -> str:
         f"{key:8} {entry[key]}"
         for key in ("formula", "domain", "minimum", "minima", "start", "view", "source")
     ]
+    lines += [f"groups   {', '.join(entry['properties'])}"] if "properties" in entry else []
     return "\n".join([f"{entry['title']} ({entry['name']}): {entry['about']}", "", *lines])
 
 

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from trajviz.analyses.report import Report
+from trajviz.analyses.report import Builder, Report
 from trajviz.config.composed import Panels
 from trajviz.errors import InputError
 
@@ -12,15 +12,15 @@ if TYPE_CHECKING:
 _NARROWEST_EMS = 14
 
 
-class Composite(Report):
+class Composite(Report[Panels]):
     """`parts` holds each panel's own report."""
 
-    def __init__(self, experiment: Panels) -> None:
+    def __init__(self, experiment: Panels, build: Builder) -> None:
         self.experiment = experiment
         self.across = min(experiment.columns, len(experiment.panels))
         if self.style.width / self.across < _NARROWEST_EMS * self.style.em:
             raise InputError(f"{self.across} columns do not fit in {self.style.width:g} inches")
-        self.parts: list[Report] = [panel.build() for panel in experiment.panels]
+        self.parts = list(map(build, experiment.panels))
         self.experiment = experiment.replace(panels=[part.experiment for part in self.parts])
 
     def __repr__(self) -> str:
@@ -35,7 +35,7 @@ class Composite(Report):
     def draw(self, layout: "Layout") -> None:
         layout.shared = True
         for cell, part in zip(layout.grid(len(self.parts), self.across), self.parts, strict=True):
-            if part.look.title:
-                cell.text(part.look.title, heading=True, weight="bold")
+            if part.appearance.title:
+                cell.text(part.appearance.title, heading=True, weight="bold")
             part.draw(cell)
             cell.top += 0.5 * layout.style.em

@@ -1,42 +1,48 @@
-"""`run`: the paths of some optimizers from one start."""
+"""`run` and `plot`: the paths of some optimizers from one start."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
-from trajviz.analyses.prepared import goal_text, point_text, prepare, saved_form, settings_text
-from trajviz.analyses.report import DATA_VERSION, Report
+from trajviz.analyses import setup
+from trajviz.analyses.report import DATA_VERSION, Report, settings_text
+from trajviz.config.keywords import PlotOptions
 from trajviz.config.paths import MAX_POINTS, Overlay, Plot, Run
+from trajviz.engine.trajectories import Runs, Trajectory
 from trajviz.errors import InputError
 from trajviz.io import overlays
 from trajviz.io.tables import Table, short, to_csv, to_json
 from trajviz.optimizers import specs
-from trajviz.studies.runs import Runs, judge
+from trajviz.surfaces import Lowest, loading
+from trajviz.surfaces.surface import point_text
+from trajviz.tuning import one_start
+
+if TYPE_CHECKING:
+    from trajviz.plotting.layout import Layout
 
 
-class Paths(Report):
+class Paths(Report[Run]):
     """A sequence of `Runs`, one per optimizer. Index it by position or by name."""
 
     def __init__(self, experiment: Run) -> None:
-        experiment = saved_form(experiment, specs.resolve(experiment.optimizers))
-        count = len(experiment.optimizers)
-        if count * experiment.seeds * experiment.steps > MAX_POINTS:
+        named = specs.resolve(experiment.optimizers)
+        if len(named) * experiment.seeds * experiment.steps > MAX_POINTS:
             raise InputError(f"optimizers x seeds x steps is over the limit of {MAX_POINTS:,}")
-        imported = [
-            overlay
-            for given in experiment.overlay
-            for overlay in (overlays.read(given) if isinstance(given, str) else [given])
-        ]
-        self.prepared = prepared = prepare(experiment.replace(overlay=imported))
-        self.experiment = prepared.experiment
-        self.task = prepared.task
+        imported = [overlay for given in experiment.overlay for overlay in _overlays(given)]
+        if (highlight := getattr(experiment, "highlight", None)) and not imported:
+            specs.pick(highlight, named)
+        saved = experiment.replace(surface=loading.portable(experiment.surface), overlay=imported)
+        self.task = task = setup.make_task(saved.surface, saved, saved.start)
+        self.tuning = one_start.tuned(saved, task, setup.make_optimizers(named, task))
+        self.experiment = self.tuning.experiment
         seeds = range(experiment.seed, experiment.seed + experiment.seeds)
-        self.runs = [prepared.runs(index, seeds) for index in range(count)]
+        self.runs = [Runs.of(task, optimizer, seeds) for optimizer in self.tuning.optimizers]
         self.runs += map(self._imported, imported)
 
     def _imported(self, overlay: Overlay) -> Runs:
-        return Runs(overlay.label, overlay.label, [judge(self.task, np.transpose(overlay.points))])
+        path = Trajectory.of(self.task, np.transpose(overlay.points))
+        return Runs(overlay.label, overlay.label, [path])
 
     def __len__(self) -> int:
         return len(self.runs)
@@ -51,13 +57,28 @@ class Paths(Report):
     def subject(self) -> str:
         return self.task.surface.stem
 
-    def plot(self, ax: Any = None, **look: Any) -> Any:
-        """Draw these paths, with any option of `trajviz.plot`. Nothing is tuned again."""
-        if isinstance(self.experiment, Plot) and not look:
+    def plot(self, ax: Any = None, **options: Unpack[PlotOptions]) -> Any:
+        """Draw these paths, with any option of `trajviz.plot`. No look has them tuned again."""
+        if isinstance(self.experiment, Plot) and not options:
             return super().plot(ax)
         shared = Plot.fields().keys() & self.experiment.fields().keys()
         settings = {name: getattr(self.experiment, name) for name in shared}
-        return Plot.from_table(settings | look).build().plot(ax)
+        return Paths.of(Plot.from_table({**settings, **options})).plot(ax)
+
+    def draw(self, layout: "Layout") -> None:
+        from trajviz.plotting import arrangements
+
+        if not isinstance(self.experiment, Plot):
+            raise InputError(f"{self.experiment.command} makes no still figure; use plot")
+        arrangements.draw(layout, self.task, self.runs, self.experiment)
+        layout.text(self.method())
+
+    def draw_on(self, ax: Any) -> Any:
+        from trajviz.plotting import arrangements
+
+        assert isinstance(self.experiment, Plot)
+        arrangements.draw_on(ax, self.task, self.runs, self.experiment)
+        return ax
 
     def method(self) -> str:
         """The problem and the tuning, in a line or two."""
@@ -65,34 +86,29 @@ class Paths(Report):
         clauses = [task.summary(point_text(task.surface.start))]
         if seeds > 1:
             clauses.append(f"{seeds} seeds (median and quartiles)")
-        return f"{', '.join(clauses)}. {self.prepared.tuning_text()} {task.criterion}"
+        return f"{', '.join(clauses)}. {self.tuning} {task.criterion}"
 
     def table(self) -> Table:
         surface = self.task.surface
-        compared = self.experiment.tune == "smooth" and any(runs.choice for runs in self.runs)
-        headers = ["optimizer", "lr", "outcome", "final f - f*"] + compared * ["at its best rate"]
+        level = None if surface.lowest == Lowest.NONE else surface.minimum
         rows = []
         for runs in self.runs:
-            ends = [
-                t.values[-1] - surface.minimum if not t.failed else np.inf
-                for t in runs.trajectories
-            ]
-            row = [
-                runs.label,
-                runs.rate_text.removeprefix("lr "),
-                runs.outcome_text,
-                short(np.median(ends)),
-            ]
-            rows.append(row + compared * [_fastest(runs)])
-        return Table(headers, rows, goal_text(self.task), self.method())
+            end = np.median([np.inf if t.failed else t.values[-1] for t in runs.trajectories])
+            if level is not None:  # Rounding alone can put a run a little below f*.
+                end = 0.0 if -self.task.slack < end - level < 0 else end - level
+            rate = runs.optimizer.rate_cell if runs.optimizer else ""
+            rows.append([runs.label, rate, runs.outcome_text, short(end)])
+        headers = ["optimizer", "lr", "outcome", "final f" if level is None else "final f - f*"]
+        return Table(headers, rows, surface.description, self.method())
 
     def caption(self) -> str:
         surface = self.task.surface
-        star = "global minima" if surface.known else "the lowest points found"
+        stars = "global minima" if surface.known else "the lowest minima found"
+        stars = f"stars mark {stars}, " if surface.starred else ""
         return (
-            f"Paths on {surface.name}. The circle marks the start, stars mark {star}, and small "
+            f"Paths on {surface.name}. The circle marks the start, {stars}and small "
             f"markers steps 1, 3, 10, 30 and so on. {self.method()} "
-            f"{settings_text(self.prepared.optimizers)}"
+            f"{settings_text(self.tuning.optimizers)}"
         )
 
     def to_csv(self) -> str:
@@ -134,7 +150,7 @@ class Paths(Report):
                 "version": DATA_VERSION,
                 "experiment": self.experiment.to_table(),
                 "formula": surface.formula,
-                "minimum": surface.minimum,
+                "minimum": None if surface.lowest == Lowest.NONE else surface.minimum,
                 "minimum_is_global": surface.known,
                 "runs": self.records(),
             }
@@ -156,9 +172,8 @@ class Paths(Report):
         }
 
 
-def _fastest(runs: Runs) -> str:
-    if runs.choice is None:
-        return ""
-    steps = runs.choice.fastest_steps
-    ending = f"{steps:.0f} step{'s' * (steps != 1)}" if np.isfinite(steps) else "not reached"
-    return f"{ending} at {runs.choice.fastest_rate:g}"
+def _overlays(given: str | Overlay) -> list[Overlay]:
+    if isinstance(given, Overlay):
+        return [given]
+    tables = ({"label": label, "points": points} for label, points in overlays.read(given).items())
+    return list(map(Overlay.from_table, tables))

@@ -2,18 +2,24 @@
 
 import base64
 import re
+from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, overload
 
 import numpy as np
 
 from trajviz.config import Appearance, Experiment, recipes
 from trajviz.config.base import PICTURES
+from trajviz.engine.outcomes import BelowMinimum
 from trajviz.errors import InputError
 from trajviz.io import files
 from trajviz.io.tables import Table, to_csv, to_json
+from trajviz.optimizers.settings import written
+from trajviz.optimizers.stepper import Stepper
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
     from trajviz.plotting.figure import RecipeFigure
     from trajviz.plotting.layout import Layout
     from trajviz.plotting.style import Style
@@ -22,16 +28,29 @@ DATA_VERSION = 1
 """The version of the JSON and NPZ files that reports write."""
 
 
-class Report:
+Kind = TypeVar("Kind", bound=Experiment)
+
+
+class Report(Generic[Kind]):
     """The result of an experiment. A subclass computes in `__init__`, and supplies what it has of
     `table`, `records`, `arrays` and `draw`; every file format follows from those.
     """
 
-    experiment: Any
+    experiment: Kind
     """The description as it is saved: complete, and free of absolute paths."""
 
-    def __init__(self, experiment: Experiment) -> None:
+    def __init__(self, experiment: Kind) -> None:
         self.experiment = experiment
+
+    @classmethod
+    def of(cls, experiment: Kind) -> Self:
+        """Do the work, and do it again whenever a run shows that f* is lower than was thought."""
+        while True:
+            try:
+                return cls(experiment)
+            except BelowMinimum as below:
+                known = getattr(experiment, "candidates", ())
+                experiment = experiment.replace(candidates=[*known, below.point])
 
     @property
     def subject(self) -> str:
@@ -67,14 +86,14 @@ class Report:
         return recipes.dumps(self.experiment)
 
     @property
-    def look(self) -> Appearance:
+    def appearance(self) -> Appearance:
         return self.experiment if isinstance(self.experiment, Appearance) else Appearance()
 
     @property
     def style(self) -> "Style":
         from trajviz.plotting.style import Style
 
-        return Style.of(self.look)
+        return Style.of(self.appearance)
 
     def layout(self) -> "Layout":
         """An empty layout, with the recipe and the title. Use it within the style."""
@@ -82,8 +101,8 @@ class Report:
         from trajviz.plotting.layout import Layout
 
         layout = Layout(RecipeFigure(self.style, self.recipe, self))
-        if self.look.title:
-            layout.text(self.look.title, heading=True, weight="bold")
+        if self.appearance.title:
+            layout.text(self.appearance.title, heading=True, weight="bold")
         return layout
 
     def figure(self) -> "RecipeFigure":
@@ -92,9 +111,16 @@ class Report:
             self.draw(layout)
             return layout.finish()
 
+    @overload
+    def plot(self, ax: None = None) -> "RecipeFigure": ...
+    @overload
+    def plot(self, ax: "Axes") -> "Axes": ...
     def plot(self, ax: Any = None) -> Any:
         """The whole figure or, given an Axes, the main panel drawn on that."""
-        return self.figure() if ax is None else self.draw_on(ax)
+        from trajviz.plotting.style import DRAWING
+
+        with DRAWING:
+            return self.figure().offered() if ax is None else self.draw_on(ax)
 
     def draw_on(self, ax: Any) -> Any:
         raise InputError(f"{self.experiment.command} lays out its own figure; leave ax out")
@@ -123,7 +149,7 @@ class Report:
         else:
             files.write(path, getattr(self, f"to_{kind}")())
 
-    def show(self, path: Path) -> None:
+    def open(self, path: Path) -> None:
         """Called when the command line has chosen the output's name itself."""
 
     def to_csv(self) -> str:
@@ -150,3 +176,18 @@ class Report:
         png, size = self.figure()._repr_png_()
         source = f"data:image/png;base64,{base64.b64encode(png).decode()}"
         return f'<img src="{source}" width="{size["width"]}" alt="{self.experiment.command}">'
+
+
+Builder = Callable[[Experiment], Report[Any]]
+"""What a report that is made of others is given, to build those."""
+
+
+def settings_text(optimizers: Iterable[Stepper], omit: Collection[str] = ()) -> str:
+    """Every hyperparameter of every optimizer, for a caption. `omit` those that were tuned."""
+
+    def values(optimizer: Stepper) -> str:
+        hidden = {*omit} - optimizer.settings.keys() if optimizer.lacks_rate else ()
+        shown = {k: v for k, v in optimizer.values.items() if v is not None and k not in hidden}
+        return ", ".join(f"{k.replace('_', ' ')} = {written(v)}" for k, v in shown.items())
+
+    return " ".join(f"{o.label}: {text}." for o in optimizers if (text := values(o)))

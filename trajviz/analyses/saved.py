@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from trajviz.analyses import migration
 from trajviz.config import Experiment, recipes
 from trajviz.errors import InputError
 from trajviz.io import files
@@ -12,7 +13,9 @@ from trajviz.optimizers import specs
 
 
 def opened(path: files.PathLike, *, allow_code: bool = False) -> Experiment:
-    return _anchored(recipes.load(path), Path(path), allow_code)
+    written, version = recipes.loads(recipes.extract(path), path)
+    anchored = _anchored(written, Path(path), allow_code)
+    return migration.from_version_1(written, anchored) if version == 1 else anchored
 
 
 def _anchored(experiment: Any, origin: Path, allow_code: bool) -> Experiment:

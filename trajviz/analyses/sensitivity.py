@@ -1,88 +1,163 @@
 """`sensitivity`: the result against one parameter or two."""
 
 import math
+from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from trajviz.analyses import prepared
-from trajviz.analyses.mapped import Mapped
+from trajviz.analyses import setup
+from trajviz.analyses.report import Report, settings_text
 from trajviz.config.sweeps import Sensitivity
+from trajviz.engine import noise
+from trajviz.engine.outcomes import Outcome
+from trajviz.engine.sweep import check_work, sweep
+from trajviz.engine.task import Batch, Task
 from trajviz.errors import InputError
 from trajviz.io.tables import Table, percent, short
 from trajviz.optimizers.settings import joined
-from trajviz.optimizers.specs import Optimizer
-from trajviz.studies import population, tuning
-from trajviz.studies.sensitivity import Response
-from trajviz.studies.variations import Variation
+from trajviz.optimizers.stepper import Stepper
+from trajviz.surfaces import loading
+from trajviz.surfaces.surface import point_text
 from trajviz.tracing import Array
+from trajviz.tuning import many_starts, space
+from trajviz.tuning.space import Variation
+from trajviz.tuning.stored import Search, Tuning
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
     from trajviz.plotting.layout import Layout
+    from trajviz.plotting.response import GapMap
 
 MAX_RUNS = 20_000_000
 
+_MEASURES = ("gap", "reached", "diverged", "undefined")
 
-class SensitivityMap(Mapped):
-    """`responses` holds a `Response` for each optimizer."""
+
+@dataclass(frozen=True)
+class Response:
+    """Each array has one axis per varied parameter, and sums up the starts."""
+
+    optimizer: Stepper
+    axes: Mapping[str, Array]
+    gap: Array
+    """The median final |f - f*|: infinite where at least half of the runs fail."""
+    reached: Array
+    diverged: Array
+    undefined: Array
+    """Shares of the starts."""
+
+    @classmethod
+    def measure(
+        cls, task: Task, optimizer: Stepper, axes: Mapping[str, Array], starts: Array, seed: int
+    ) -> "Response":
+        settings = np.meshgrid(*axes.values(), indexing="ij")
+        seeds = noise.reported(seed, starts.shape[1] if task.noise else 1)
+        batch = Batch(task, optimizer, starts, seeds=seeds)
+        batch = batch.for_each(dict(zip(axes, settings, strict=True)))
+        ends = sweep(batch, lambda r: {"outcome": r.outcome.astype(np.int8), "gap": r.distance})
+        outcome, gap = (ends[name].reshape(*settings[0].shape, -1) for name in ("outcome", "gap"))
+        kinds = Outcome.REACHED, Outcome.DIVERGED, Outcome.UNDEFINED
+        shares = [np.mean(outcome == kind, axis=-1) for kind in kinds]
+        return cls(optimizer, axes, np.median(gap, axis=-1), *shares)
+
+    def setting_at(self, flat_index: int) -> dict[str, float]:
+        place = np.unravel_index(flat_index, self.gap.shape)
+        return {name: float(v[i]) for (name, v), i in zip(self.axes.items(), place, strict=True)}
+
+
+class SensitivityMap(Report[Sensitivity]):
+    """`responses` holds a `Response` for each optimizer.
+
+    Unless the rate is varied, each optimizer is tuned first, and varied about its best setting.
+    """
 
     def __init__(self, experiment: Sensitivity) -> None:
-        super().__init__(experiment)
-        rules = [optimizer.rule for optimizer in self.optimizers]
-        self.variations = [Variation.parse(text, rules) for text in experiment.vary]
-        self.optimizers = self._having_the_parameters()
+        self.experiment = experiment.replace(surface=loading.portable(experiment.surface))
+        self.task, region = task, _ = setup.over_region(self.experiment, experiment.start)
+        named = setup.make_optimizers(experiment.optimizers, task, traced=True)
+        self.variations = [Variation.parse(text, named) for text in experiment.vary]
+        named = self._having_the_parameters(named)
         if experiment.start:
             self.starts = np.array(experiment.start)[:, None]
         else:
-            self.starts = population.random_starts(self.task, experiment.starts, experiment.seed)
-        axes = [self._axes(optimizer) for optimizer in self.optimizers]
+            self.starts = many_starts.random_starts(
+                task, region, experiment.starts, experiment.seed
+            )
+        axes = list(map(self._axes, named))
         runs = self.starts.shape[1] * max(math.prod(map(len, each.values())) for each in axes)
         if runs > MAX_RUNS:
             raise InputError(f"settings x starts is over the limit of {MAX_RUNS:,}")
-        population.check_work(runs * len(axes), experiment.steps)
-        self.varies_rate = all(o.tuned in a for o, a in zip(self.optimizers, axes, strict=True))
-        self.tune(lambda _: not self.varies_rate)
+        check_work((runs + many_starts.RUNS) * len(axes), experiment.steps)
+        self.varies_rate = all(o.rate_name in a for o, a in zip(named, axes, strict=True))
+        searches = [
+            Search(task, o, None)
+            if self.varies_rate
+            else many_starts.search(task, o, region, experiment.seed)
+            for o in named
+        ]
+        self.tuning = Tuning.of(self.experiment, named, searches, lambda: many_starts.METHOD)
+        self.experiment, self.optimizers = self.tuning.experiment, self.tuning.optimizers
         self.responses = [
-            Response.measure(self.task, optimizer, each, self.starts, experiment.seed)
+            Response.measure(task, optimizer, each, self.starts, experiment.seed)
             for optimizer, each in zip(self.optimizers, axes, strict=True)
         ]
 
-    def _having_the_parameters(self) -> list[Optimizer]:
+    @property
+    def subject(self) -> str:
+        return self.task.surface.stem
+
+    @property
+    def labels(self) -> list[str]:
+        """Each optimizer's name, with the values that it keeps while others vary."""
+        labels = []
+        for response, found in zip(self.responses, self.tuning.found, strict=True):
+            optimizer = response.optimizer
+            kept = {
+                k: v for k, v in found[0].items() if k not in (*response.axes, optimizer.rate_name)
+            }
+            name = (
+                optimizer.label if optimizer.rate_name in response.axes else optimizer.rated_label
+            )
+            labels.append(", ".join(filter(None, [name, joined(kept, ", ")])))
+        return labels
+
+    def _having_the_parameters(self, named: list[Stepper]) -> list[Stepper]:
         """Of the default set, those to which the question applies. Named ones must all qualify."""
         names = [variation.name for variation in self.variations]
         if len(set(names)) < len(names):
             raise InputError(f"{names[0]} is varied twice")
-        having = [o for o in self.optimizers if all(v.parameter(o.rule) for v in self.variations)]
-        lacking = [optimizer.label for optimizer in self.optimizers if optimizer not in having]
+        having = [o for o in named if all(v.parameter(o) for v in self.variations)]
+        lacking = [optimizer.label for optimizer in named if optimizer not in having]
         if lacking and (self.experiment.optimizers or not having):
             raise InputError(f"{lacking[0]} does not have {' and '.join(names)} to vary")
         return having
 
-    def _axes(self, optimizer: Optimizer) -> dict[str, Array]:
-        rule, axes = optimizer.rule, {}
+    def _axes(self, optimizer: Stepper) -> dict[str, Array]:
+        axes = {}
         count = self.experiment.grid or (160 if len(self.variations) == 1 else 48)
-        low, high = tuning.rate_range(self.task, self.starts)
+        low, high = space.rate_range(self.task, self.starts)
         for variation in self.variations:
-            parameter = variation.parameter(rule)
+            parameter = variation.parameter(optimizer)
             assert parameter
-            usual = (10 * low, high / 3) if parameter.name == rule.tuned else None
-            axes[parameter.name] = variation.values(rule, count, usual)
+            usual = (100 * low, high / 3) if parameter.name == optimizer.rate_name else None
+            axes[parameter.name] = variation.values(optimizer, count, usual)
         return axes
 
     def method(self) -> str:
         task, count = self.task, self.starts.shape[1]
-        origin = prepared.point_text(self.starts[:, 0]) if count == 1 else f"{count} random starts"
+        origin = point_text(self.starts[:, 0]) if count == 1 else f"{count} random starts"
         return f"{task.summary(origin)}. {'' if self.varies_rate else self.tuning}".strip()
 
     def table(self) -> Table:
         rows = []
-        for response in self.responses:
+        for label, response in zip(self.labels, self.responses, strict=True):
             best = int(response.gap.argmin())
             failing = ~np.isfinite(response.gap)
             row = [
-                response.optimizer.label if self.varies_rate else response.optimizer.rated_label,
+                label,
                 "-" if failing.all() else joined(response.setting_at(best), ", "),
                 short(response.gap.flat[best]),
                 percent(float(np.mean(response.reached >= 0.5))),
@@ -100,13 +175,13 @@ class SensitivityMap(Mapped):
             "first at",
         ]
         note = f"{self.method()} A setting reaches or fails if at least half of its runs do."
-        return Table(headers[: len(rows[0])], rows, prepared.goal_text(self.task), note)
+        return Table(headers[: len(rows[0])], rows, self.task.surface.description, note)
 
     def caption(self) -> str:
         names = " and ".join(variation.name for variation in self.variations)
         return (
             f"The median final gap on {self.task.surface.name} against {names}. {self.method()} "
-            f"Apart from {names}: {prepared.settings_text(self.optimizers)}"
+            f"Apart from {names}: {settings_text(self.optimizers)}"
         )
 
     def records(self) -> list[dict[str, Any]]:
@@ -132,20 +207,23 @@ class SensitivityMap(Mapped):
             **{name: np.array([getattr(r, name) for r in self.responses]) for name in _MEASURES},
         }
 
+    def _maps(self) -> list["GapMap"]:
+        from trajviz.plotting.response import GapMap
+
+        pairs = zip(self.labels, self.responses, strict=True)
+        return [GapMap(label, r.optimizer, r.axes, r.gap) for label, r in pairs]
+
     def draw(self, layout: "Layout") -> None:
         from trajviz.plotting import response
 
-        response.draw(layout, self.task, self.responses)
+        response.draw(layout, self.task, self._maps())
         layout.text(self.method())
 
     def draw_on(self, ax: "Axes", index: int = 0) -> "Axes":
         from trajviz.plotting import response
 
         if len(self.variations) == 1:
-            response.draw_curves(ax, self.task, self.responses, self.style)
+            response.draw_curves(ax, self.task, self._maps(), self.style)
         else:
-            response.draw_heat_map(ax, self.task, self.responses, index, self.style)
+            response.draw_heat_map(ax, self.task, self._maps(), index, self.style)
         return ax
-
-
-_MEASURES = ("gap", "reached", "diverged", "undefined")

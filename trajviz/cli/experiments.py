@@ -11,7 +11,8 @@ import click
 from click.core import ParameterSource
 from click.shell_completion import CompletionItem
 
-from trajviz.config import Appearance, Experiment, recipes
+from trajviz import api
+from trajviz.config import Appearance, Experiment, recipes, surface_file
 from trajviz.config.record import REQUIRED, alternatives, choices
 from trajviz.errors import unknown
 from trajviz.io import files
@@ -61,7 +62,7 @@ def _completer(name: str, field: dataclasses.Field[Any]) -> Any:
 
         known = {
             "surface": catalogue.names(),
-            "on": catalogue.names(),
+            "on": [*catalogue.names(), *surface_file.GROUPS],
             "optimizers": [*RULES, *GROUPS],
         }
         words = [w for w in known.get(name, choices(field.type)) if w.startswith(incomplete)]
@@ -93,19 +94,14 @@ def _parameter(name: str, field: dataclasses.Field[Any]) -> click.Parameter:
     )
 
 
-def _output_options(formats: Sequence[str], captioned: bool) -> list[click.Parameter]:
-    kinds = (
-        f"A file to write ({', '.join(formats)}); repeat for more."
-        if formats
-        else "The folder to write."
-    )
+def _output_options(about: str, metavar: str, captioned: bool) -> list[click.Parameter]:
     options = [
         click.Option(
             ["-o", "--output"],
             multiple=True,
             type=click.Path(),
-            metavar="FILE" if formats else "DIR",
-            help=kinds,
+            metavar=metavar,
+            help=about + " Repeat for more." * (metavar == "FILE"),
         ),
         click.Option(
             ["--save-experiment"],
@@ -144,7 +140,12 @@ def experiment_command(kind: type[Experiment]) -> click.Command:
     return _Command(
         kind.command,
         callback=run,
-        params=[*_output_options(kind.formats, issubclass(kind, Appearance)), *parameters],
+        params=[
+            *_output_options(
+                kind.output_help(), "FILE" if kind.formats else "DIR", issubclass(kind, Appearance)
+            ),
+            *parameters,
+        ],
         help="\n\n".join([summary, *(text for name, text in _ARGUMENTS.items() if name in fields)]),
     )
 
@@ -159,7 +160,8 @@ def execute(
     """Check where the results go, do the work, write the files and print the table."""
     if recipe_path:
         files.check_output(recipe_path, ["toml"])
-    report = experiment.build_for(outputs)
+    experiment.check_outputs(outputs)
+    report = api.build(experiment)
     targets = [Path(output) for output in outputs]
     if not targets and experiment.saved_by_default:
         named = report.default_output()
@@ -171,14 +173,17 @@ def execute(
     if caption:
         click.echo(f"\n{report.caption()}")
     if targets and not outputs:
-        report.show(targets[0])
+        report.open(targets[0])
     if report.failure:
         raise click.ClickException(report.failure)
     return 0
 
 
 @click.command(
-    cls=_Command, params=_output_options(["any that the experiment's command writes"], True)
+    cls=_Command,
+    params=_output_options(
+        "A file of any kind that the experiment's command writes.", "FILE", True
+    ),
 )
 @click.argument("source", metavar="EXPERIMENT.toml|FIGURE", type=click.Path())
 @click.option("--extract", is_flag=True, help="Print the experiment without running it.")

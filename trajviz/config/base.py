@@ -1,10 +1,9 @@
 """What every experiment has, and the groups of options that commands share."""
 
-import pkgutil
 from collections.abc import Sequence
 from typing import Annotated, Any, ClassVar, Literal
 
-from trajviz.config.record import Bounds, Number, Record, between, check_bounds, option, whole
+from trajviz.config.record import Bounds, Number, Pair, Record, between, check_bounds, option, whole
 from trajviz.errors import InputError
 from trajviz.io import files
 
@@ -17,8 +16,6 @@ class Experiment(Record):
     """All that is needed to make a figure or a table. The docstring is the command's help."""
 
     command: ClassVar[str]
-    builder: ClassVar[str]
-    """The import path of the report class, which is loaded only when the experiment is run."""
     formats: ClassVar[tuple[str, ...]]
     """The file types that it can write. With none, the output is a folder."""
     saved_by_default: ClassVar[bool] = False
@@ -26,21 +23,34 @@ class Experiment(Record):
 
     in_cli: ClassVar[bool] = True
 
-    def build(self) -> Any:
-        """Do the work, and return the report."""
-        return pkgutil.resolve_name(self.builder)(self)
+    @classmethod
+    def output_help(cls) -> str:
+        return (
+            f"A file to write ({', '.join(cls.formats)})."
+            if cls.formats
+            else "The folder to write."
+        )
 
-    def build_for(self, outputs: Sequence[files.PathLike]) -> Any:
-        """`build`, once the outputs are known to be writable. Long jobs may keep progress there."""
+    def check_outputs(self, outputs: Sequence[files.PathLike]) -> None:
+        """Refuse outputs that could not be written, before any long work."""
         for output in outputs:
             if self.formats or files.suffix_of(output) == "toml":
                 files.check_output(output, [*self.formats, "toml"])
             else:
                 files.check_folder(output)
-        return self.build()
 
     def to_table(self) -> dict[str, Any]:
         return {"command": self.command, **super().to_table()}
+
+
+class Tuned(Record):
+    """What tuning chose, so that a figure can be rebuilt."""
+
+    values: tuple[str, ...]
+    """For each search, its settings: "lr=0.1", and after a semicolon those of any repeats."""
+    method: str = ""
+    digest: str = ""
+    """A hash of the values and of what they were tuned for. Without one, they always stand."""
 
 
 class Conditions(Record):
@@ -70,6 +80,9 @@ class Conditions(Record):
     tolerance: Annotated[float, between(1e-100)] | None = option(
         None, "The gap f - f* that counts as reached (1e-4; less on shallow surfaces).", "GAP"
     )
+    candidates: tuple[Pair, ...] = option(
+        (), "Where runs ended below f* as first found.", hidden=True
+    )
 
     def check(self) -> None:
         check_bounds("box", self.box)
@@ -95,3 +108,11 @@ class Appearance(Record):
 
 def optimizers_field() -> Any:
     return option((), "", "[OPTIMIZER]...", argument=True, repeated=True)
+
+
+class SurfaceExperiment(Conditions, Experiment):
+    """An experiment in which optimizers are tuned, and run on surfaces."""
+
+    optimizers: tuple[Any, ...] = optimizers_field()
+    tune: str = "best"
+    tuned: Tuned | None = option(None, "", hidden=True)

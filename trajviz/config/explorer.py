@@ -2,7 +2,6 @@
 
 from typing import Annotated
 
-from trajviz.config.base import Experiment
 from trajviz.config.paths import OnSurface
 from trajviz.config.record import option, whole
 from trajviz.config.surface_file import SurfaceFile
@@ -12,7 +11,7 @@ MAX_STEPS = 5000
 """The page carries every step's noise sample, and must stay under 1 MB."""
 
 
-class Explore(OnSurface, Experiment):
+class Explore(OnSurface):
     """Write one HTML page on which to drag the start and watch the optimizers follow.
 
     Without a SURFACE it offers the six of the DMAdam paper. Without an OPTIMIZER it offers every
@@ -20,7 +19,6 @@ class Explore(OnSurface, Experiment):
     """
 
     command = "explore"
-    builder = "trajviz.explorer.page:Page"
     formats = ("html",)
     saved_by_default = True
 

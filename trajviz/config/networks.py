@@ -1,11 +1,9 @@
 """Experiments on real networks."""
 
-from importlib.util import find_spec
 from typing import Annotated, Any, ClassVar, Literal
 
 from trajviz.config.base import TABLES, Appearance, Experiment, optimizers_field
 from trajviz.config.record import REQUIRED, between, option, whole
-from trajviz.errors import InputError
 
 
 class OnDevice(Experiment):
@@ -14,11 +12,6 @@ class OnDevice(Experiment):
 
     device: Literal["auto", "cpu", "cuda"] = option("auto", "auto is the GPU if there is one.")
     seed: Annotated[int, whole(0, 2**32)] = option(0, "Seed of all random numbers.", "N")
-
-    def build(self) -> Any:
-        if find_spec("torch") is None:
-            raise InputError(f"{self.command} needs torch; install optim-trajviz[{self.extra}]")
-        return super().build()
 
 
 class Check(OnDevice):
@@ -29,7 +22,6 @@ class Check(OnDevice):
     """
 
     command = "check"
-    builder = "trajviz.torch.check:Checked"
     formats = TABLES
     extra = "torch"
 
@@ -46,7 +38,6 @@ class Train(OnDevice, Appearance):
     """
 
     command = "train"
-    builder = "trajviz.training.report:Training"
     formats = ()
     saved_by_default = True
     extra = "train"

@@ -1,8 +1,8 @@
 """Experiments that follow optimizers from one start."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
-from trajviz.config.base import PICTURES, Appearance, Conditions, Experiment, optimizers_field
+from trajviz.config.base import PICTURES, Appearance, SurfaceExperiment
 from trajviz.config.record import REQUIRED, Bounds, Pair, Record, check_bounds, option, whole
 from trajviz.config.surface_file import SurfaceFile
 from trajviz.errors import InputError
@@ -17,35 +17,28 @@ class Overlay(Record):
     points: tuple[Pair, ...]
 
 
-class Tuned(Record):
-    """What tuning chose, as "lr=0.1" for each optimizer, so that a figure can be rebuilt."""
-
-    values: tuple[str, ...]
-    digest: str
-    """A hash of the values and the settings that they were tuned for."""
-
-
-class OnSurface(Conditions):
+class OnSurface(SurfaceExperiment):
     surface: str | SurfaceFile = option(REQUIRED, "", "SURFACE", argument=True)
-    optimizers: tuple[Any, ...] = optimizers_field()
     view: Literal["domain"] | Bounds | None = option(
-        None, "The region shown, or 'domain' for all of it.", "XLO,XHI,YLO,YHI"
+        None,
+        "The region shown, which changes no result, or 'domain' for all of it.",
+        "XLO,XHI,YLO,YHI",
     )
     start: Pair | None = option(None, "Where runs begin.", "X,Y")
     tune: Literal["smooth", "best", "off"] = option(
-        "smooth", "How a missing lr is chosen: a calm path, the fastest, or the rule's default."
+        "smooth",
+        "How a missing lr is chosen: a calm path that is nearly the fastest, the fastest, "
+        "or the rule's default.",
     )
-    tuned: Tuned | None = option(None, "", hidden=True)
 
     def check(self) -> None:
         check_bounds("view", self.view)
 
 
-class Run(OnSurface, Experiment):
+class Run(OnSurface):
     """Run optimizers on a surface and save their paths as data."""
 
     command = "run"
-    builder = "trajviz.analyses.paths:Paths"
     formats = ("csv", "json", "npz")
 
     seeds: Annotated[int, whole(1, 1000)] = option(1, "Repeat with this many noise seeds.", "N")
@@ -70,7 +63,6 @@ class Plot(PathFigure):
     """Draw the paths of optimizers on a surface, with every missing lr tuned."""
 
     command = "plot"
-    builder = "trajviz.analyses.plot:Plotted"
     formats = PICTURES
     saved_by_default = True
 
@@ -88,7 +80,6 @@ class Animate(PathFigure):
     """Animate the paths of optimizers on a surface."""
 
     command = "animate"
-    builder = "trajviz.analyses.animation:Animation"
     formats = ("gif", "mp4", "webp")
     saved_by_default = True
 

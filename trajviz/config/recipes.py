@@ -4,11 +4,11 @@ import io
 from collections.abc import Mapping
 from typing import Any
 
-from trajviz.config import COMMANDS, Experiment
+from trajviz.config import COMMANDS, Experiment, Panels
 from trajviz.errors import InputError, choose
 from trajviz.io import files
 
-VERSION = 1
+VERSION = 2
 
 METADATA_KEYS = {"png": "Description", "pdf": "Subject", "svg": "Description"}
 """Where each kind of figure keeps its recipe."""
@@ -22,22 +22,35 @@ def dumps(experiment: Experiment) -> str:
 
 def from_table(table: Mapping[str, Any]) -> Experiment:
     rest = dict(table)
-    return COMMANDS[choose("command", str(_taken(rest, "command", "plot")), COMMANDS)].from_table(
-        rest
-    )
+    kind = COMMANDS[choose("command", str(_taken(rest, "command", "plot")), COMMANDS)]
+    if kind is Panels:
+        panels = _taken(rest, "panels", [])
+        rest["panels"] = list(
+            map(_panel, enumerate(panels if isinstance(panels, list) else [panels], 1))
+        )
+    return kind.from_table(rest)
+
+
+def _panel(numbered: tuple[int, Any]) -> Any:
+    number, panel = numbered
+    try:
+        return from_table(panel) if isinstance(panel, Mapping) else panel
+    except InputError as error:
+        raise InputError(f"panel {number}: {error}") from error
 
 
 def _taken(table: dict[str, Any], name: str, default: Any) -> Any:
     return table.pop(next((key for key in table if key.lower() == name), name), default)
 
 
-def loads(text: str, origin: files.PathLike = "the experiment") -> Experiment:
+def loads(text: str, origin: files.PathLike = "the experiment") -> tuple[Experiment, int]:
+    """The experiment as it is written, and its format version."""
     table = files.parse_toml(text, origin)
     version = _taken(table, "version", VERSION)
-    if version not in (VERSION, str(VERSION)):
-        raise InputError(f"{origin} has format version {version!r}; this trajviz reads {VERSION}")
+    if version not in (1, 2, "1", "2"):
+        raise InputError(f"{origin} has format version {version!r}; this trajviz reads 1 and 2")
     try:
-        return from_table(table)
+        return from_table(table), int(version)
     except InputError as error:
         raise InputError(f"{origin}: {error}") from error
 
@@ -55,10 +68,6 @@ def extract(path: files.PathLike) -> str:
     if not recipe or not recipe.startswith("version = "):
         raise InputError(f"{path} holds no trajviz experiment")
     return recipe
-
-
-def load(path: files.PathLike) -> Experiment:
-    return loads(extract(path), path)
 
 
 def _embedded(stream: io.BytesIO, kind: str) -> str | None:

@@ -1,9 +1,14 @@
 """The description of a surface, as in the files of `functions/`."""
 
-from typing import Annotated
+from typing import Annotated, Literal, get_args
 
 from trajviz.config.record import Bounds, Number, Pair, Record, check_bounds, whole
 from trajviz.errors import InputError
+
+Property = Literal["convex", "ill-conditioned", "multimodal", "nonsmooth"]
+
+GROUPS = (*get_args(Property), "all")
+"""The names that stand for a part of the catalogue."""
 
 
 class SurfaceFile(Record):
@@ -17,6 +22,7 @@ class SurfaceFile(Record):
     start: Pair | None = None
     minima: tuple[Pair, ...] = ()
     minimum: Number | None = None
+    properties: tuple[Property, ...] = ()
     about: str = ""
     source: str = ""
 

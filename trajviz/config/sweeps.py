@@ -1,52 +1,59 @@
 """Experiments over many starts or many settings."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from trajviz.config.base import (
     PICTURES,
     TABLES,
     Appearance,
-    Conditions,
-    Experiment,
-    optimizers_field,
+    SurfaceExperiment,
 )
-from trajviz.config.paths import Tuned
 from trajviz.config.record import REQUIRED, Bounds, Pair, check_bounds, option, whole
-from trajviz.config.surface_file import SurfaceFile
+from trajviz.config.surface_file import GROUPS, SurfaceFile
 from trajviz.errors import InputError
 
 _VARY = "NAME, NAME=LOW:HIGH or NAME=A,B,C"
 
 
-class ManyStarts(Conditions, Experiment):
-    optimizers: tuple[Any, ...] = optimizers_field()
+class ManyStarts(SurfaceExperiment):
     tune: Literal["best", "off"] = option(
         "best",
-        "Choose a missing lr on starts other than those reported, or use the rule's default.",
+        "Tune lr, momentum and decays on starts other than those reported, or use the defaults.",
     )
-    tuned: Tuned | None = option(None, "", hidden=True)
 
 
 class Compare(ManyStarts, Appearance):
     """Compare optimizers fairly: tune on some starts, and report on many others."""
 
     command = "compare"
-    builder = "trajviz.analyses.compare:Comparison"
     formats = (*TABLES, *PICTURES)
 
     on: tuple[str | SurfaceFile, ...] = option(
         (),
-        "A surface; repeat for more. By default, the DMAdam paper's six.",
+        f"A surface, or a group ({', '.join(GROUPS)}); repeat for more. "
+        "By default, the DMAdam paper's six.",
         "SURFACE",
         repeated=True,
     )
+    region: Bounds | None = option(
+        None, "Where starts come from, in place of each surface's domain.", "XLO,XHI,YLO,YHI"
+    )
     starts: Annotated[int, whole(2, 1_000_000)] = option(1024, "Starts to report on.", "N")
     vary: tuple[str, ...] = option(
-        (), f"Tune this too, within an equal budget: {_VARY}.", "PARAM", repeated=True
+        (), f"Tune this too, within the same budget: {_VARY}.", "PARAM", repeated=True
+    )
+    checks: bool = option(
+        True,
+        "Rank again with a fifth and four times the steps, and a looser and a tighter tolerance.",
     )
 
+    def check(self) -> None:
+        check_bounds("region", self.region)
+        if self.vary and self.tune == "off":
+            raise InputError("vary names what to tune, so it cannot go with tune off")
 
-class _Mapped(ManyStarts, Appearance):
+
+class OverRegion(ManyStarts, Appearance):
     surface: str | SurfaceFile = option(REQUIRED, "", "SURFACE", argument=True)
     view: Literal["domain"] | Bounds = option(
         "domain", "The region that starts come from.", "XLO,XHI,YLO,YHI"
@@ -59,20 +66,18 @@ class _Mapped(ManyStarts, Appearance):
         check_bounds("view", self.view)
 
 
-class Basins(_Mapped):
+class Basins(OverRegion):
     """Map which minimum each start leads to, and how fast."""
 
     command = "basins"
-    builder = "trajviz.analyses.basins:BasinMap"
 
     grid: Annotated[int, whole(2, 4096)] = option(256, "Starts along each side.", "N")
 
 
-class Sensitivity(_Mapped):
+class Sensitivity(OverRegion):
     """Show how the result depends on one parameter or two, and where runs diverge."""
 
     command = "sensitivity"
-    builder = "trajviz.analyses.sensitivity:SensitivityMap"
 
     vary: tuple[str, ...] = option(
         ("lr",), f"A parameter to vary, once or twice: {_VARY}.", "PARAM", repeated=True

@@ -1,73 +1,90 @@
 """Running a batch through its compiled kernel."""
 
 import math
-from collections.abc import Callable, Mapping
-from threading import Event
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 import numpy as np
 
-from trajviz.engine import machine_code, noise
-from trajviz.engine.kernel import LANES, Program, program
+from trajviz.engine import noise, threads
+from trajviz.engine.kernel import LANES, Kernel, printed
 from trajviz.engine.outcomes import BatchResult
-from trajviz.engine.reference import Batch
-from trajviz.tracing import NUMPY, Array, python_function
+from trajviz.engine.task import Batch, Task
+from trajviz.optimizers.stepper import Stepper
+from trajviz.tracing import OPERATIONS, Array, llvm
 
-_STEPS_PER_CALL = 128  # Bounds both the noise in memory and the wait after Ctrl-C.
+# A scalar's power comes from the C library, and so does float_power's. np.pow may round otherwise.
+_AS_ON_SCALARS = OPERATIONS | {"pow": np.float_power}
+_STEPS_PER_CALL = 4 * noise.BLOCK  # Bounds the wait after Ctrl-C.
 
 
-def runner(batch: Batch, watched: Mapping[str, str], stop: Event) -> Callable[[Batch], BatchResult]:
-    """A function that runs any part of the batch, on any thread, until `stop` is set."""
-    printed = program(batch, watched)
-    kernel = machine_code.load(printed.source)
-    common = batch.optimizer.rule.numbers
-    table = _step_table(printed, common, batch.task.steps + 1)
+class Runner:
+    """Runs batches of one optimizer on one task, on any thread."""
 
-    def run(part: Batch) -> BatchResult:
-        buffers = _initial_buffers(printed, part, common)
-        streams = math.lcm(len(part.seeds), LANES)
-        draws = noise.draws(part.seeds, _STEPS_PER_CALL) if part.task.noise else None
-        for done in range(0, len(table), _STEPS_PER_CALL):
-            if stop.is_set():
-                break
-            rows = table[done : done + _STEPS_PER_CALL]
-            samples = np.tile(next(draws), streams // len(part.seeds)) if draws else rows
+    def __init__(
+        self,
+        task: Task,
+        optimizer: Stepper,
+        varied: Sequence[str],
+        watched: Iterable[tuple[str, str]],
+        hasty: bool,
+    ) -> None:
+        self.watched = dict(watched)
+        self.kernel = kernel = printed(task, optimizer, varied, self.watched)
+        self.function = llvm.compiled(kernel.source, hasty=hasty)
+        numbers = optimizer.rule.numbers.items()
+        self.inputs = {kernel.step.parameters[name].lanes[0]: value for name, value in numbers}
+        self.inputs[kernel.tolerance.lanes[0]] = task.tolerance
+        self.table = _step_table(kernel, self.inputs, task.steps + 1)
+
+    def __call__(self, batch: Batch) -> BatchResult:
+        buffers = _initial_buffers(self.kernel, self.inputs, batch)
+        streams = math.lcm(len(batch.seeds), LANES)
+        draws = noise.draws(batch.seeds) if batch.task.noise else None
+        length = noise.BLOCK if draws else _STEPS_PER_CALL
+        for done in range(0, len(self.table), length):
+            threads.stop_if_cancelled()
+            rows = samples = self.table[done : done + length]
+            if draws:
+                samples = next(draws).take(np.arange(streams) % len(batch.seeds), axis=-1)
             addresses = buffers.ctypes.data, rows.ctypes.data, samples.ctypes.data
-            kernel(*addresses, len(buffers), len(rows), streams)
-        sizes = [len(row.before.lanes) for row in printed.rows.values()]
-        flat = buffers.transpose(1, 0, 2).reshape(sum(sizes), -1)[:, : part.runs]
-        ended = dict(zip(printed.rows, np.split(flat, np.cumsum(sizes)[:-1]), strict=True))
-        return BatchResult(
-            part.task, part.starts, ended["previous"], {n: ended[n][0] for n in watched}
-        )
+            self.function(*addresses, batch.runs, len(rows), streams)
+        ends = np.cumsum([len(row.before.lanes) for row in self.kernel.rows.values()])
+        last = dict(zip(self.kernel.rows, np.split(buffers.swapaxes(0, 1), ends), strict=False))
 
-    return run
+        def by_run(name: str) -> Array:
+            return last[name].reshape(len(last[name]), -1)[:, : batch.runs]
+
+        records = {name: by_run(name)[0] for name in self.watched}
+        return BatchResult(batch.task, batch.starts, by_run("previous"), records).checked()
 
 
-@np.errstate(all="ignore")
-def _step_table(printed: Program, common: Mapping[str, Array], passes: int) -> Array:
-    """Values such as beta^t, from the same NumPy scalar arithmetic as the reference engine's."""
-    step = printed.step
-    names = [step.graph.nodes[value.lanes[0]].text for value in step.parameters.values()]
-    row = python_function(step.graph, ["t", *names], printed.shared)
-    values = [common[name] for name in step.parameters]
-    return np.array([row(NUMPY, t, *values) for t in np.arange(1.0, passes + 1)], dtype=float)
+runner = lru_cache(maxsize=16)(Runner)
 
 
 @np.errstate(all="ignore")
-def _initial_buffers(printed: Program, part: Batch, common: Mapping[str, Array]) -> Array:
+def _step_table(kernel: Kernel, inputs: dict[int, Array], passes: int) -> Array:
+    """Values such as beta^t, to the same bits as the NumPy engine has them."""
+    known = inputs | {kernel.step.t.lanes[0]: np.arange(1.0, passes + 1)}
+    table = np.empty((passes, len(kernel.shared)))
+    columns = kernel.step.graph.evaluate(kernel.shared, known, _AS_ON_SCALARS)
+    for index, column in enumerate(columns):
+        table[:, index] = column
+    return table
+
+
+@np.errstate(all="ignore")
+def _initial_buffers(kernel: Kernel, inputs: dict[int, Array], batch: Batch) -> Array:
     """Shape (blocks, rows, LANES), aligned to a cache line. The last block is padded."""
-    step = printed.step
-    values = {**common, **part.per_run}
-    known = {traced.lanes[0]: values[name] for name, traced in step.parameters.items()}
-    known |= zip(step.x.before.lanes, part.starts, strict=True)
-    firsts = step.graph.evaluate(
-        [n for row in printed.rows.values() for n in row.first.lanes], known
-    )
-    blocks = -(-part.runs // LANES)
-    flat = np.ones((len(firsts), blocks * LANES))
-    for row, first in zip(flat, firsts, strict=True):
-        row[: part.runs] = first
-    spare = np.empty(flat.size + 8)
-    buffers = spare[-spare.ctypes.data // 8 % 8 :][: flat.size].reshape(blocks, -1, LANES)
-    buffers[:] = flat.reshape(-1, blocks, LANES).transpose(1, 0, 2)
+    step = kernel.step
+    known = inputs | {step.parameters[name].lanes[0]: v for name, v in batch.varied.items()}
+    known |= zip(step.x.before.lanes, batch.starts, strict=True)
+    nodes = [node for row in kernel.rows.values() for node in row.first.lanes]
+    blocks = -(-batch.runs // LANES)
+    spare = np.empty(blocks * kernel.height * LANES + 8)
+    buffers = spare[-spare.ctypes.data // 8 % 8 :][: spare.size - 8].reshape(blocks, -1, LANES)
+    padded = np.ones(blocks * LANES)
+    for row, first in enumerate(step.graph.evaluate(nodes, known)):
+        padded[: batch.runs] = first
+        buffers[:, row] = padded.reshape(blocks, LANES)
     return buffers

@@ -1,135 +1,132 @@
-"""Printing the traced step, and the watch on outcomes, as one numba kernel."""
+"""Printing the traced step, and the watch on outcomes, as one LLVM kernel."""
 
-import math
-from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from trajviz.engine.noise import DRAWS
-from trajviz.engine.outcomes import FOLDS, observe
-from trajviz.engine.reference import Batch
+from trajviz.engine.outcomes import FOLDS, folded, observe
+from trajviz.engine.task import Task
 from trajviz.engine.traced import Carried, TracedStep, trace
-from trajviz.tracing import INFIX, OPERATIONS, Array, Graph, Printer, Traced, Tracer
+from trajviz.optimizers.stepper import Stepper
+from trajviz.tracing import Array, Subgraph, Traced, Tracer, elementary, llvm
+from trajviz.tracing.namespace import OPERATORS
 
 LANES = 64
-"""Runs in the innermost loop. They share one small buffer, and the CPU takes several at once."""
+"""Runs in a block. They share one small buffer, and the CPU overlaps their vectors."""
 
-_PRINTER = Printer(
-    INFIX
-    | {
-        "and": "({} != 0) & ({} != 0)",
-        "or": "({} != 0) | ({} != 0)",
-        "where": "where({} != 0, {}, {})",
-        "abs": "abs({})",
-        "floor": "np.floor({})",
-        "ceil": "np.ceil({})",
-        "cbrt": "math.copysign(abs({0}) ** (1 / 3), {0})",
-        # These three pass NaN on, as NumPy's do.
-        "maximum": "where(({0} >= {1}) | ({0} != {0}), {0}, {1})",
-        "minimum": "where(({0} <= {1}) | ({0} != {0}), {0}, {1})",
-        "sign": "where({0} > 0, 1.0, where({0} < 0, -1.0, {0}))",
-    },
-    call="math.{op}({args})",
-)
-
-_LOOP = """\
-def kernel(runs, table, noise, blocks, steps, streams):
-    for block in range(blocks):
-        base = block * {size}
-        stream = block * {lanes} % streams
-        for step in range(steps):
-            {shared}
-            for lane in range({lanes}):
-                {body}
-"""
+_EXACT = {*OPERATORS, "input", "constant", "where", "maximum", "minimum"}
+_EXACT |= {"abs", "sign", "floor", "ceil", "sqrt"}
+_LONG = 250  # The nodes in a step so long that the CPU cannot overlap it with the next lanes'.
 
 
 @dataclass(frozen=True)
-class Program:
+class Kernel:
     """A kernel's source, and the meaning of the arrays that it is given."""
 
     source: str
     step: TracedStep
+    tolerance: Traced
     rows: dict[str, Carried]
     """What each run keeps in its buffer, in order. A point takes two rows."""
+    height: int
+    """The rows of a buffer. The last are the kernel's own, for values such as 1 - beta."""
     shared: list[int]
-    """The table's columns: nodes that depend only on the step and on parameters common to all."""
+    """The table's columns: nodes that are the same for all runs, such as beta^t."""
+    exact: bool
+    """Whether it has only operations that round as NumPy's do."""
 
 
-def program(batch: Batch, watched: Mapping[str, str]) -> Program:
+def printed(
+    task: Task, optimizer: Stepper, varied: Collection[str], watched: Mapping[str, str]
+) -> Kernel:
     """Pass t observes the point that it starts from, and so shares the gradient with the rule.
 
     After steps + 1 passes, the row `previous` holds the final point and the records are whole.
     """
-    step = trace(batch.task, batch.optimizer)
-    graph, x = step.graph, step.x.before
+    step = trace(task, optimizer, varied=varied)
+    graph, xp, x = step.graph, Tracer(step.graph), step.x.before
     previous = graph.input("previous_x", "previous_y")
     rows = {"x": step.x, "previous": Carried(x, previous, x)}
     rows |= {f"state {name}": carried for name, carried in step.state.items()}
-    rows |= {f"parameter {name}": Carried(*3 * [step.parameters[name]]) for name in batch.per_run}
-    seen = observe(Tracer(graph), batch.task, x, previous, step.t - 1, watched)
+    tolerance: Array = graph.input("tolerance")  # As data, it needs no kernel of its own.
+    observed = replace(task, tolerance=tolerance)
+    seen = observe(xp, observed, x, previous, step.t - 1, watched)
     for name, how in watched.items():
         record = graph.input(name)
-        rows[name] = Carried(graph.lift(FOLDS[how]), record, _folded(how, record, seen[name]))
+        rows[name] = Carried(graph.lift(FOLDS[how]), record, folded(xp, how, record, *seen[name]))
 
-    before = [lane for row in rows.values() for lane in row.before.lanes]
     samples = [lane for point in step.sample for lane in point.lanes]
-    varying = graph.depending_on(before + samples)
-    after = _vectorisable(graph, [n for row in rows.values() for n in row.after.lanes], varying)
-    varying = graph.depending_on(before + samples)
-    needed = graph.needed_for(after, set(range(len(graph.nodes))) - varying)
-    operands = {*after, *(arg for node in needed for arg in graph.nodes[node].args)}
-    shared = sorted(n for n in operands - varying if graph.nodes[n].op != "constant")
+    parameters = [step.parameters[name].lanes[0] for name in varied]
+    powers = _running_powers(step, parameters)
+    rows |= {f"power {node}": carried for node, carried in powers.items()}
+    before = [lane for row in rows.values() for lane in row.before.lanes]
+    after = [lane for row in rows.values() for lane in row.after.lanes]
+    rows |= {f"parameter {name}": Carried(*3 * [step.parameters[name]]) for name in varied}
+    cells, by_step = before + parameters, [*before, *samples, *step.t.lanes]
 
-    known = {node: f"shared{column}" for column, node in enumerate(shared)}
-    cell = f"runs[base + {{}} * {LANES} + lane]".format
-    draw = f"noise[(step * {2 * DRAWS} + {{}}) * streams + stream + lane]".format
-    code = partial(_PRINTER.name, graph, known=known)
-    body = [
-        *(f"{code(node)} = {cell(row)}" for row, node in enumerate(before)),
-        *(f"{code(node)} = {draw(row)}" for row, node in enumerate(samples) if node in needed),
-        *_PRINTER.lines(graph, after, known),
-        *(f"{cell(row)} = {code(node)}" for row, node in enumerate(after) if node != before[row]),
+    def independent_of(sources: list[int]) -> set[int]:
+        variables = {i for i, node in enumerate(graph.nodes) if node.op != "constant"}
+        return variables - graph.depending_on(sources)
+
+    shared = independent_of(cells + samples)
+    exact = all(graph.nodes[node].op in _EXACT for node in graph.needed_for(after, shared))
+    given = {node: node for node in shared} | {n: c.before.lanes[0] for n, c in powers.items()}
+    after = after if exact else elementary.expanded(graph, after, given)
+    each_step = Subgraph(graph, after, {*cells, *samples, *shared, *independent_of(by_step)})
+    fixed = [node for node in each_step.sources if node not in {*cells, *samples, *shared}]
+    once = Subgraph(graph, fixed, {*cells, *shared})
+    columns = sorted(shared & {*once.sources, *each_step.sources})
+    memory = _Memory(cells + fixed, columns, samples)
+    each_block = [
+        f"%buffer.at = mul i64 %run, {len(memory.cells)}",
+        "%buffer = getelementptr double, ptr %buffers, i64 %buffer.at",
+        "%stream = urem i64 %run, %streams",
+        *memory.update("once", once, fixed, 0),
+        *llvm.loop("step", 0, "%steps", 1, memory.update("each", each_step, before, "%step")),
     ]
-    loads = [f"shared{i} = table[step * {len(shared)} + {i}]" for i in range(len(shared))]
-    source = _LOOP.format(
-        size=len(before) * LANES,
-        lanes=LANES,
-        shared=("\n" + 12 * " ").join(loads),
-        body=("\n" + 16 * " ").join(body),
-    )
-    return Program(source, step, rows, shared)
+    body = llvm.loop("run", 0, "%runs", LANES, each_block)
+    source = llvm.module(["buffers", "table", "noise"], ["runs", "steps", "streams"], body)
+    return Kernel(source, step, tolerance, rows, len(memory.cells), columns, exact)
 
 
-def _folded(how: str, record: Traced, seen: Array) -> Array:
-    """One instruction each: only a failed run sees NaN, and its other records are never read."""
-    if how == "add":
-        return record + seen
-    return record.graph.apply(
-        "where", seen < record if how == "minimum" else seen > record, seen, record
-    )
+def _running_powers(step: TracedStep, parameters: list[int]) -> dict[int, Carried]:
+    """beta^t, for a beta that differs by run, as a product that gains a factor at each step."""
+    graph, powers = step.graph, {}
+    for index, (op, args, _) in enumerate(tuple(graph.nodes)):
+        if op == "pow" and args[0] in parameters and args[1:] == step.t.lanes:
+            base, power = Traced(graph, args[:1]), graph.input(f"power{index}")
+            # Subnormal numbers are slow, and their products never round down to zero.
+            after = graph.apply("where", abs(power) < 1e-300, 0.0, power * base)
+            powers[index] = Carried(base, power, after)
+    return powers
 
 
-def _vectorisable(graph: Graph, outputs: list[int], varying: set[int]) -> list[int]:
-    """The outputs again, with sin and cos as polynomials. libm takes one run at a time."""
-    xp = Tracer(graph)
-    operations = {op: partial(graph.apply, op) for op in OPERATIONS}
-    operations |= {"sin": partial(_wave, xp, 1), "cos": partial(_wave, xp, 0)}
-    kept = {
-        index: Traced(graph, (index,))
-        for index, node in enumerate(graph.nodes)
-        if index not in varying or not node.args
-    }
-    return [value.lanes[0] for value in graph.evaluate(outputs, kept, operations)]
+class _Memory(NamedTuple):
+    """The nodes in a block's buffer, in a row of the table, and in a step's noise."""
 
+    cells: list[int]
+    columns: list[int]
+    samples: list[int]
 
-def _wave(xp: Tracer, parity: int, angle: Array) -> Array:
-    """The sine (parity 1) or cosine (0), with an error about that of rounding the angle."""
-    half_turns = angle * (1 / math.pi)
-    whole = xp.floor(half_turns + 0.5)
-    rest = (half_turns - whole) * math.pi
-    series: Array = 0.0
-    for k in range(10, -1, -1):
-        series = series * rest**2 + (-1) ** k / math.factorial(2 * k + parity)
-    sign = 1 - 2 * (whole - 2 * xp.floor(whole * 0.5))
-    return sign * series * rest if parity else sign * series
+    def update(self, name: str, part: Subgraph, targets: list[int], step: object) -> list[str]:
+        """A loop over the lanes of a block, which writes a subgraph's outputs to their cells."""
+        own, vector = f"%{name}.", llvm.Vector("double", 8 if len(part.graph.nodes) < _LONG else 16)
+        outer, inner = [], [f"{own}cells = getelementptr double, ptr %buffer, i64 %{name}"]
+        for node, argument in zip(part.sources, part.arguments, strict=True):
+            value = own + argument
+            if node in self.cells:
+                inner += vector.load(value, f"{own}cells", self.cells.index(node) * LANES)
+            elif node in self.columns:
+                outer += llvm.index(value, step, len(self.columns), self.columns.index(node))
+                outer += vector.broadcast(value, "%table", f"{value}.index")
+            else:
+                outer += llvm.index(f"{value}.row", step, 2 * DRAWS, self.samples.index(node))
+                outer += llvm.index(f"{value}.first", f"{value}.row.index", "%streams", "%stream")
+                inner += llvm.index(value, f"{value}.first.index", 1, f"%{name}")
+                inner += vector.load(value, "%noise", f"{value}.index")
+        lines, results = vector.arithmetic(part, own)
+        for node, result in zip(targets, results, strict=True):
+            row = self.cells.index(node)
+            lines += vector.store(result, f"{own}cells", row * LANES, f"{own}to{row}")
+        return outer + llvm.loop(name, 0, LANES, vector.width, inner + lines)

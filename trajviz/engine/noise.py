@@ -10,6 +10,9 @@ from trajviz.tracing import Array
 DRAWS = 4
 """Standard normal points per step: a shift and a scale, for the sample and an independent one."""
 
+BLOCK = 128
+"""Steps whose samples are drawn at once."""
+
 
 @dataclass(frozen=True)
 class Noise:
@@ -26,14 +29,22 @@ class Noise:
         return f"{self.kind} noise of {self.sigma:g}"
 
 
-def draws(seeds: Sequence[int], block: int) -> Iterator[Array]:
-    """Endless blocks of shape (block, DRAWS, 2, seeds). A stream does not depend on `block`."""
+def draws(seeds: Sequence[int]) -> Iterator[Array]:
+    """Endless blocks of shape (BLOCK, DRAWS, 2, seeds)."""
     generators = [np.random.default_rng(seed) for seed in seeds]
     while True:
-        yield np.stack([rng.standard_normal((block, DRAWS, 2)) for rng in generators], axis=-1)
+        block = np.empty((len(generators), BLOCK, DRAWS, 2))
+        for rng, stream in zip(generators, block, strict=True):
+            rng.standard_normal(out=stream)
+        yield np.moveaxis(block, 0, -1)
 
 
 def held_out(seed: int, count: int) -> range:
     """Seeds for tuning. They lie above every seed that a user can ask to see."""
     first = (seed + 1) << 34
     return range(first, first + count)
+
+
+def reported(seed: int, count: int) -> range:
+    """Seeds for many starts. Up to 1,024 get noise of their own, and further ones share it."""
+    return range(seed * 1024, seed * 1024 + min(count, 1024))

@@ -1,18 +1,24 @@
-"""How runs end. What is watched along the way is written once, for every engine."""
+"""How runs end. What is watched, and what follows from it, is written once for every target."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
-from math import inf
+from math import inf, nan
+from typing import Self
 
 import numpy as np
 
-from trajviz.engine.step import Task
+from trajviz.engine.task import Task
+from trajviz.optimizers.geometry import Newton
+from trajviz.surfaces import Lowest, Point
 from trajviz.tracing import NUMPY, Array, Namespace
 
 ESCAPE = 1e4
 """A run has diverged once it is this many domain sizes from the domain's centre."""
+
+BLOW_UP = 100
+"""So has one that ends, still climbing, this many times higher than its start and the domain."""
 
 LATE = 0.9
 """The share of the steps after which a run is watched for having come to rest."""
@@ -20,21 +26,20 @@ LATE = 0.9
 HOLD = 0.02
 """The last share of the steps, which a run must spend at the minimum. Swinging by is not enough."""
 
-FOLDS = {"minimum": inf, "maximum": -inf, "add": 0.0}
-"""The ways to fold an observation over the steps, each with its neutral value."""
+FOLDS = {"minimum": inf, "maximum": -1.0, "add": 0.0}
+"""The ways to fold an observation over the steps, each with its first value."""
 
 DECISIVE = {
     "diverged_at": "minimum",
     "undefined_at": "minimum",
     "missed_at": "maximum",
+    "early_gap": "maximum",
     "late_gap": "maximum",
     "late_travel": "add",
 }
 """The records that decide an outcome, and how each is folded."""
 WATCHED = DECISIVE | {"left_at": "minimum"}
 """What is reported of a single run."""
-SCORED = WATCHED | {"log_gaps": "add", "length": "add", "strayed_at": "minimum"}
-"""What tuning needs besides."""
 RESTING = {"moved_at": "maximum"}
 """The last step of any length, which says how fast a run came to a local minimum."""
 
@@ -52,31 +57,53 @@ class Outcome(IntEnum):
         ]
 
 
+class BelowMinimum(Exception):
+    """A run has ended below f*, so f* was wrong. The experiment begins again, knowing the point."""
+
+    def __init__(self, point: Point) -> None:
+        self.point = point
+
+
+def _reach(xp: Namespace, task: Task, x: Array) -> Array:
+    centre_x, centre_y = task.surface.domain.centre
+    return xp.abs(x[0] - centre_x) + xp.abs(x[1] - centre_y)
+
+
+def escaped(xp: Namespace, task: Task, x: Array) -> Array:
+    return _reach(xp, task, x) > ESCAPE * task.surface.domain.size
+
+
 def observe(
     xp: Namespace, task: Task, x: Array, previous: Array, t: Array, names: Iterable[str]
-) -> dict[str, Array]:
-    """What the point `x` after step `t` adds to each of the named records."""
+) -> dict[str, tuple[Array, Array]]:
+    """For each named record: whether the point `x` after step `t` adds to it, and what."""
     surface = task.surface
     f, slope_x, slope_y = surface.function.value_and_slopes(x, xp)
-    gap, move, late = xp.abs(f - surface.minimum), x - previous, t >= LATE * task.steps
-    centre_x, centre_y = surface.domain.centre
-    reach = xp.abs(x[0] - centre_x) + xp.abs(x[1] - centre_y)
-    finite = xp.abs(f + slope_x + slope_y + reach) < inf
+    gap, late = xp.abs(f - surface.minimum), t >= LATE * task.steps
+    stride = xp.sum(xp.abs(x - previous))
+    finite = xp.abs(f + slope_x + slope_y + _reach(xp, task, x)) < inf
     observations = {
-        "diverged_at": lambda: xp.where(
-            (reach > ESCAPE * surface.domain.size) | (gap == inf), t, inf
-        ),
-        "undefined_at": lambda: xp.where(finite, inf, t),
-        "left_at": lambda: xp.where(task.arena.holds(x), inf, t),
-        "missed_at": lambda: xp.where(gap <= task.tolerance, -1.0, t),
-        "late_gap": lambda: xp.where(late, gap, 0.0),
-        "late_travel": lambda: xp.where(late, xp.sum(xp.abs(move)), 0.0),
-        "moved_at": lambda: xp.where(xp.sum(xp.abs(move)) > 1e-4 * surface.domain.size, t, 0.0),
-        "log_gaps": lambda: xp.log(xp.maximum(gap, task.floor)),
-        "length": lambda: xp.norm(move),
-        "strayed_at": lambda: xp.where(surface.view.holds(x), inf, t),
+        "diverged_at": lambda: (escaped(xp, task, x) | (gap == inf), t),
+        "undefined_at": lambda: (~finite, t),
+        "left_at": lambda: (~task.border.holds(x), t),
+        "missed_at": lambda: (~(gap <= task.tolerance), t),
+        "early_gap": lambda: (~late, gap),
+        "late_gap": lambda: (late, gap),
+        "late_travel": lambda: (late, stride),
+        "moved_at": lambda: ((stride > 1e-4 * surface.domain.size) | (t == 0), t),
+        "length": lambda: (t > 0, xp.norm(x - previous)),
+        "total_gap": lambda: (t >= 0, f - surface.minimum),
+        "longest_step": lambda: (t > 0, stride),
     }
     return {name: observations[name]() for name in names}
+
+
+def folded(xp: Namespace, how: str, record: Array, counts: Array, value: Array) -> Array:
+    """A record after one observation. Only a failed run sees NaN, and then it matters no more."""
+    if how == "add":
+        return xp.where(counts, record + value, record)
+    extreme = xp.where(value < record if how == "minimum" else value > record, value, record)
+    return xp.where(counts, extreme, record)
 
 
 @dataclass(frozen=True)
@@ -87,76 +114,128 @@ class BatchResult:
     start: Array
     final: Array
     records: Mapping[str, Array]
+    xp: Namespace = NUMPY
+
+    @cached_property
+    @np.errstate(all="ignore")
+    def _gaps(self) -> tuple[Array, Array]:
+        surface = self.task.surface
+        first, last = (surface.function.value(p, self.xp) for p in (self.start, self.final))
+        return first - surface.minimum, last - surface.minimum
+
+    @property
+    def first_gap(self) -> Array:
+        return self._gaps[0]
+
+    @cached_property
+    def gap(self) -> Array:
+        """The final f - f*, or NaN for a failed run."""
+        return self.xp.where(self.failed, nan, self._gaps[1])
+
+    @property
+    def distance(self) -> Array:
+        """The final |f - f*|, or infinity for a failed run."""
+        return self.xp.where(self.failed, inf, self.xp.abs(self.gap))
+
+    @cached_property
+    def diverged_at(self) -> Array:
+        xp, records = self.xp, self.records
+        high = self._gaps[1] / BLOW_UP > xp.maximum(self.first_gap, self.task.surface.relief)
+        climbing = high & (records["late_gap"] > records["early_gap"])
+        return xp.minimum(records["diverged_at"], xp.where(climbing, self.task.steps, inf))
 
     @cached_property
     def failed_at(self) -> Array:
         """The step at which a run diverged or became undefined, or infinity."""
-        return np.minimum(self.records["diverged_at"], self.records["undefined_at"])
+        return self.xp.minimum(self.diverged_at, self.records["undefined_at"])
 
     @cached_property
     def failed(self) -> Array:
         return self.failed_at < inf
 
     @cached_property
-    def gap(self) -> Array:
-        """The final f - f*, or NaN for a failed run."""
-        with np.errstate(all="ignore"):
-            gap = self.task.surface.function.value(self.final) - self.task.surface.minimum
-        return np.where(self.failed, np.nan, gap)
-
-    @cached_property
     def inside(self) -> Array:
-        return self.task.arena.holds(self.final) & ~self.failed
+        return self.task.border.holds(self.final) & ~self.failed
 
     @cached_property
     def reached(self) -> Array:
-        held = self.task.steps - self.records["missed_at"]
-        return self.inside & (held > HOLD * self.task.steps)
+        task = self.task
+        held = self.inside & (task.steps - self.records["missed_at"] > HOLD * task.steps)
+        if task.surface.lowest == Lowest.LOCAL:  # Then slopes pass through the level f* too.
+            return self._at_bottom(held, 2 * task.tolerance + 0 * self.gap)
+        return held & bool(task.surface.minima)
 
     @cached_property
     def reached_at(self) -> Array:
         """The step from which a run stayed within the tolerance, or infinity."""
-        return np.where(self.reached, self.records["missed_at"] + 1, inf)
+        return self.xp.where(self.reached, self.records["missed_at"] + 1, inf)
 
     @cached_property
+    @np.errstate(all="ignore")
     def outcome(self) -> Array:
-        with np.errstate(all="ignore"):
-            travelled = np.minimum(NUMPY.norm(self.final - self.start), self.task.arena.size)
-            # Judged against its own travel, a run that merely crawls does not count as settled.
-            resting = self.records["late_travel"] <= 1e-3 * travelled
-            level = self.records["late_gap"] <= 1.001 * np.abs(self.gap)
-        diverged = self.failed & (self.records["diverged_at"] == self.failed_at)
-        return np.select(
-            [diverged, self.failed, self.reached, resting & level],
-            [Outcome.DIVERGED, Outcome.UNDEFINED, Outcome.REACHED, Outcome.SETTLED],
-            Outcome.MOVING,
-        ).astype(np.int8)
+        xp, records, gap = self.xp, self.records, self.xp.abs(self.gap)
+        travelled = xp.minimum(xp.norm(self.final - self.start), self.task.surface.domain.size)
+        # Measured against its own travel, a run that merely crawls does not count as resting.
+        resting = (records["late_travel"] <= 1e-3 * travelled) & ~self.reached
+        settled = self._at_bottom(resting & (records["late_gap"] <= 1.001 * gap), 1e-3 * gap)
+        settled = settled & (gap > self.task.tolerance) if self._tails_off else settled
+        outcome = xp.where(settled, Outcome.SETTLED, Outcome.MOVING)
+        outcome = xp.where(self.reached, Outcome.REACHED, outcome)
+        cause = xp.where(self.diverged_at == self.failed_at, Outcome.DIVERGED, Outcome.UNDEFINED)
+        return xp.where(self.failed, cause, outcome)
 
-    @cached_property
-    def score(self) -> Array:
-        """The mean over steps of log10 |f - f*|, floored; infinity for a failed run.
+    @property
+    def _tails_off(self) -> bool:
+        return self.task.surface.lowest == Lowest.LIMIT
 
-        A run that does not stay at the minimum scores no better than its late steps. Otherwise a
-        rate that touches the floor and then blows up, as RMSprop's do, would win.
-        """
-        mean = self.records["log_gaps"] / ((self.task.steps + 1) * np.log(10))
-        late = np.log10(np.maximum(self.records["late_gap"], self.task.floor))
-        return np.select([self.failed, self.reached], [inf, mean], np.maximum(mean, late))
+    def _at_bottom(self, among: Array, drop: Array) -> Array:
+        """Which of the runs `among` have no slope before them on which f falls by `drop`."""
+        if self.xp is not NUMPY:
+            return among & ~_sloping(self.xp, self.task, self.final, drop)
+        level = among.copy()
+        if among.any():
+            level[among] = ~_sloping(NUMPY, self.task, self.final[:, among], drop[among])
+        return level
+
+    def checked(self) -> Self:
+        """This result, unless it shows that f* is too high."""
+        surface, below = self.task.surface, self.gap < -self.task.slack
+        if surface.bordered:
+            below &= surface.domain.holds(self.final)
+        if surface.provisional and below.any():
+            x, y = self.final[:, np.where(below, self.gap, 0).argmin()].tolist()
+            raise BelowMinimum((x, y))
+        return self
+
+
+@np.errstate(all="ignore")
+def _sloping(xp: Namespace, task: Task, x: Array, drop: Array) -> Array:
+    """Whether f falls by `drop` about as its slope promises, downhill or along a valley's floor."""
+    function, project = task.surface.function, task.oracle(xp).project
+    f, *slopes = function.value_and_slopes(x, xp)
+    g = xp.point(*slopes)
+
+    def falls(direction: Array) -> Array:
+        there = project(x - 2 * drop / xp.dot(g, direction) * direction)
+        fall = f - function.value(there, xp)
+        return (fall > drop) & (fall < 4 * drop)
+
+    return falls(g) | falls(Newton(damping=0).direction(xp, g, function.hessian(x, xp)))
 
 
 def fold(task: Task, blocks: Iterable[Array], watched: Mapping[str, str] = WATCHED) -> BatchResult:
-    """The ends of paths that arrive in blocks of shape (2, steps, runs), the start first."""
+    """The result of paths that arrive in blocks of shape (2, steps, runs), the start first."""
     records: dict[str, Array] = {name: FOLDS[how] for name, how in watched.items()}
     start = last = np.empty(0)
     done = 0
     for block in blocks:
         if not done:
-            start = last = block[:, 0].copy()
+            start = last = block[:, 0]
         previous = np.concatenate([last[:, None], block[:, :-1]], axis=1)
         t = np.arange(done, done + block.shape[1], dtype=float)[:, None]
         with np.errstate(all="ignore"):
             for name, seen in observe(NUMPY, task, block, previous, t, watched).items():
-                combine = getattr(np, watched[name])
-                records[name] = combine(records[name], combine.reduce(seen, axis=0))
-        last, done = block[:, -1].copy(), done + block.shape[1]
-    return BatchResult(task, start, last, records)
+                combine, values = getattr(np, watched[name]), np.where(*seen, FOLDS[watched[name]])
+                records[name] = combine(records[name], combine.reduce(values, axis=0))
+        last, done = block[:, -1], done + block.shape[1]
+    return BatchResult(task, start, last, records).checked()

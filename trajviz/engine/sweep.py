@@ -1,43 +1,48 @@
-"""Many runs at once, keeping only how each ends. The size of the job picks the engine."""
+"""Many runs at once, keeping only how each ends."""
 
-import os
-from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
-from threading import Event
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from trajviz.engine import numpy_engine, threads
 from trajviz.engine.outcomes import DECISIVE, BatchResult, fold
-from trajviz.engine.reference import Batch, blocks
-from trajviz.progress import tracked
+from trajviz.engine.task import Batch
+from trajviz.errors import InputError
 from trajviz.tracing import Array
 
-COMPILED_FROM = 12_000_000
-"""Runs times steps. Below this, NumPy is done before a compiler would be."""
+if TYPE_CHECKING:
+    from trajviz.engine.compiled import Runner
+
+MAX_WORK = 10**12
+"""Runs times steps in one experiment: roughly a quarter of an hour on two cores."""
 
 _PART = 8192
+_FEW_RUNS = 2000  # For these, compiling takes longer than running.
 
 Summary = Callable[[BatchResult], Mapping[str, Array]]
+Engine = Callable[[Batch, Summary, Mapping[str, str]], dict[str, Array]]
+
+
+def check_work(runs: float, steps: int) -> None:
+    if runs * steps > MAX_WORK:
+        raise InputError(
+            f"{runs:,.0f} runs of {steps:,} steps are over the limit of {MAX_WORK:.0e} in all"
+        )
 
 
 def sweep(
-    batch: Batch,
-    summary: Summary,
-    watched: Mapping[str, str] = DECISIVE,
-    compiled: bool | None = None,
+    batch: Batch, summary: Summary, watched: Mapping[str, str] = DECISIVE
 ) -> dict[str, Array]:
-    """The arrays that `summary` makes of the runs' ends, with runs along the last axis."""
-    if compiled is None:
-        # Never decided by the cache or the cores: engines may differ in the last digits.
-        compiled = batch.runs * batch.task.steps >= COMPILED_FROM
-    size = _PART if batch.runs >= 8 * _PART or not compiled else _PART // 8
-    size = max(1, size // len(batch.seeds)) * len(batch.seeds)
+    """The arrays that `summary` makes of the results, with runs along the last axis."""
+    if not batch.optimizer.batched:
+        return numpy_sweep(batch, summary, watched)
+    run = _runner(batch, watched)
+    size = max(1, _PART // len(batch.seeds)) * len(batch.seeds)
     spans = [slice(first, first + size) for first in range(0, batch.runs, size)]
-    summaries = (_compiled if compiled else _reference)(batch, spans, summary, watched)
+    parts = threads.mapped(lambda span: summary(run(batch[span])), spans, batch.optimizer.label)
     whole: dict[str, Array] = {}
-    for span, part in zip(
-        spans, tracked(summaries, batch.optimizer.label, len(spans)), strict=True
-    ):
+    for span, part in zip(spans, parts, strict=True):
         for name, values in part.items():
             if name not in whole:
                 whole[name] = np.empty((*values.shape[:-1], batch.runs), values.dtype)
@@ -45,23 +50,19 @@ def sweep(
     return whole
 
 
-def _reference(
-    batch: Batch, spans: list[slice], summary: Summary, watched: Mapping[str, str]
-) -> Iterator[Mapping[str, Array]]:
-    for span in spans:
-        yield summary(fold(batch.task, blocks(batch[span]), watched))
+def numpy_sweep(batch: Batch, summary: Summary, watched: Mapping[str, str]) -> dict[str, Array]:
+    """The same from the reference engine."""
+    blocks = numpy_engine.blocks(batch) if batch.optimizer.batched else [numpy_engine.paths(batch)]
+    return dict(summary(fold(batch.task, blocks, watched)))
 
 
-def _compiled(
-    batch: Batch, spans: list[slice], summary: Summary, watched: Mapping[str, str]
-) -> Iterator[Mapping[str, Array]]:
+def rounds_as_numpy(batch: Batch, watched: Mapping[str, str]) -> bool:
+    """Whether `sweep` gives the bits of the reference engine."""
+    return not batch.optimizer.batched or _runner(batch, watched).kernel.exact
+
+
+def _runner(batch: Batch, watched: Mapping[str, str]) -> "Runner":
     from trajviz.engine.compiled import runner
 
-    stop = Event()
-    run = runner(batch, watched, stop)
-    pool = ThreadPoolExecutor(os.cpu_count())
-    try:
-        yield from pool.map(lambda span: summary(run(batch[span])), spans)
-    finally:
-        stop.set()
-        pool.shutdown(cancel_futures=True)
+    hasty = batch.runs < _FEW_RUNS
+    return runner(batch.task, batch.optimizer, tuple(batch.varied), tuple(watched.items()), hasty)

@@ -1,11 +1,12 @@
 """A whole step recorded as a graph. A new target adds only a printer and a loop."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from trajviz.engine.noise import DRAWS
-from trajviz.engine.step import SampledProblem, Task, advance
+from trajviz.engine.task import Task
 from trajviz.optimizers import State
-from trajviz.optimizers.specs import Optimizer
+from trajviz.optimizers.stepper import Stepper
 from trajviz.tracing import Array, Graph, Traced, Tracer
 
 
@@ -28,13 +29,26 @@ class TracedStep:
     """The step's standard normal points, as `noise.draws` orders them."""
     x: Carried
     state: dict[str, Carried]
+    cost: int
+    """The gradient evaluations that the step makes."""
+
+    @property
+    def rows(self) -> list[Carried]:
+        return [self.x, *self.state.values()]
 
 
-def trace(task: Task, optimizer: Optimizer, graph: Graph | None = None) -> TracedStep:
-    """Record one step. Inputs get plain generated names, whatever the rule calls them."""
+def trace(
+    task: Task, optimizer: Stepper, graph: Graph | None = None, varied: Iterable[str] = ()
+) -> TracedStep:
+    """Record one step. Inputs get plain generated names, whatever the rule calls them.
+
+    A parameter that the rule would derive becomes an input only if it is `varied`.
+    """
     graph = graph or Graph()
     xp, rule = Tracer(graph), optimizer.rule
-    parameters = {name: graph.input(f"p{i}") for i, name in enumerate(rule.numbers)}
+    parameters = {
+        name: graph.input(f"p{i}") for i, name in enumerate(dict.fromkeys([*rule.numbers, *varied]))
+    }
     rule = rule.replace(**parameters)
     t, x = graph.input("t"), graph.input("x", "y")
     sample = [graph.input(f"n{2 * i}", f"n{2 * i + 1}") for i in range(DRAWS)]
@@ -43,12 +57,22 @@ def trace(task: Task, optimizer: Optimizer, graph: Graph | None = None) -> Trace
         name: graph.input(*(f"s{i}_{lane}" for lane in range(len(value.lanes))))
         for i, (name, value) in enumerate(first.items())
     }
-    problem = SampledProblem(xp, task, sample)
-    moved, after = advance(problem, rule, task.schedule_for(optimizer), x, State(**before), t)
+    oracle, schedule = task.oracle(xp, sample), task.schedule_for(optimizer)
+    rule = rule.scaled(schedule and schedule.factor(xp, t, task.steps))
+    moved, after = rule.step(xp, x, State(**before), t, oracle)
+    moved = oracle.project(moved)
 
     def carried(first: Traced, before: Traced, after: Array) -> Carried:
         lanes = graph.lift(after).lanes
         return Carried(first, before, Traced(graph, lanes * (len(before.lanes) // len(lanes))))
 
     state = {name: carried(first[name], before[name], getattr(after, name)) for name in first}
-    return TracedStep(graph, t, parameters, sample, carried(x, x, moved), state)
+    return TracedStep(graph, t, parameters, sample, carried(x, x, moved), state, oracle.cost)
+
+
+def parameters_in_use(task: Task, optimizer: Stepper) -> list[str]:
+    """The numeric parameters on which the path depends, under the rule's structural options."""
+    step = trace(task, optimizer)
+    used = {node for row in step.rows for value in (row.first, row.after) for node in value.lanes}
+    used.update(step.graph.needed_for(used))
+    return [name for name, value in step.parameters.items() if value.lanes[0] in used]

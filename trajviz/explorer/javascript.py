@@ -7,10 +7,10 @@ from typing import Any
 from msgspec import Raw
 
 from trajviz.engine.noise import Noise
-from trajviz.engine.outcomes import FOLDS, WATCHED, observe
-from trajviz.engine.step import SampledProblem, Task
+from trajviz.engine.outcomes import FOLDS, WATCHED, BatchResult, folded, observe
+from trajviz.engine.task import Task
 from trajviz.engine.traced import trace
-from trajviz.optimizers.specs import Optimizer
+from trajviz.optimizers.stepper import Stepper
 from trajviz.surfaces.constraints import Box
 from trajviz.tracing import INFIX, Array, Graph, Node, Printer, Traced, Tracer
 
@@ -69,14 +69,14 @@ class _AnySurface:
         return [Traced(graph, (graph.add(Node(f"item{i}", (call,))),)) for i in range(results)]
 
 
-def rule(task: Task, optimizer: Optimizer, noise_kind: str) -> dict[str, Any]:
+def rule(task: Task, optimizer: Stepper, noise_kind: str) -> dict[str, Any]:
     """`init` and `step`, on rows that hold the point and then the entries of `state`."""
     graph = Graph()
     sigma = graph.input("sigma")
     callee: Any = _AnySurface()
     surface = replace(task.surface, function=callee)
     step = trace(replace(task, surface=surface, noise=Noise(sigma, noise_kind)), optimizer, graph)  # type: ignore[arg-type]
-    row, parameters = [step.x, *step.state.values()], list(step.parameters.values())
+    row, parameters = step.rows, list(step.parameters.values())
     arguments = {
         "surface": graph.input("surface"),
         "parameters": parameters,
@@ -94,22 +94,25 @@ def rule(task: Task, optimizer: Optimizer, noise_kind: str) -> dict[str, Any]:
 
 
 def surface(task: Task) -> dict[str, Any]:
-    """The formula and its derivatives, the nearest allowed start, and what judges a run."""
+    """The formula and its derivatives, the nearest allowed start, and how a run ends."""
     graph = Graph()
     xp, formula = Tracer(graph), task.surface.function
     point, previous, t = graph.input("x", "y"), graph.input("px", "py"), graph.input("t")
     at = {"x": point[0], "y": point[1]}
-    allowed = SampledProblem(xp, task).project(Box(task.surface.domain).project(xp, point))
+    allowed = task.oracle(xp).project(Box(task.surface.domain).project(xp, point))
     records = {name: graph.input(name) for name in WATCHED}
     seen = observe(xp, task, point, previous, t, WATCHED)
-    folded = [graph.apply(how, records[name], seen[name]) for name, how in WATCHED.items()]
+    after = [folded(xp, how, records[name], *seen[name]) for name, how in WATCHED.items()]
+    result = BatchResult(task, previous, point, records, xp)
+    ending = [result.outcome, xp.minimum(result.failed_at, result.reached_at)]
     watched = {"records": list(records.values()), "point": [point], "previous": [previous], "t": t}
     return {
         "value": function(graph, at, formula.value(point, xp)),
         "gradient": function(graph, at, [formula.gradient(point, xp)]),
         "hessian": function(graph, at, list(formula.hessian(point, xp))),
         "nearestAllowed": function(graph, at, [allowed]),
-        "watch": function(graph, watched, folded),
+        "watch": function(graph, watched, after),
+        "ending": function(graph, watched, ending),
         "records": {name: number(FOLDS[how]) for name, how in WATCHED.items()},
     }
 

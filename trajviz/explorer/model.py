@@ -4,30 +4,34 @@ import base64
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain, islice
 from typing import Any
+
+import numpy as np
 
 from trajviz.config import Conditions
 from trajviz.config.explorer import Explore
 from trajviz.engine import noise
-from trajviz.engine.outcomes import HOLD, Outcome
+from trajviz.engine.outcomes import Outcome
 from trajviz.explorer import appearance, javascript
 from trajviz.explorer.tab import SurfaceTab
 from trajviz.optimizers import specs
 from trajviz.optimizers.rule import Interval
-from trajviz.optimizers.specs import Optimizer
+from trajviz.optimizers.stepper import Stepper
 
 
 def describe(
     experiment: Explore, tabs: Sequence[SurfaceTab], opening: SurfaceTab
 ) -> dict[str, Any]:
-    task, optimizers = opening.prepared.task, opening.prepared.optimizers
-    samples = next(noise.draws([experiment.seed], task.steps)).astype("<f8")
+    task, optimizers = opening.task, opening.optimizers
+    samples = np.array(
+        [*islice(chain.from_iterable(noise.draws([experiment.seed])), task.steps)], "<f8"
+    )
     return {
         "steps": task.steps,
-        "hold": HOLD * task.steps,
         "noise": experiment.noise,
         "options": _options(experiment),
-        "outcomes": {outcome.name.lower(): str(outcome) for outcome in Outcome},
+        "outcomes": [{"name": outcome.name.lower(), "words": str(outcome)} for outcome in Outcome],
         "appearance": appearance.describe(),
         "opening": tabs.index(opening),
         "surfaces": [tab.describe() for tab in tabs],
@@ -52,13 +56,13 @@ def _options(experiment: Explore) -> list[str]:
     words = []
     for name, field in Conditions.fields().items():
         value = getattr(experiment, name)
-        if name != "noise" and value != field.default:
+        if name not in ("noise", "candidates") and value != field.default:
             parts = value if isinstance(value, tuple) else [value]
             words.append(f"--{name.replace('_', '-')}={','.join(map(str, parts))}")
     return words
 
 
-def _names(optimizers: Sequence[Optimizer]) -> list[dict[str, str]]:
+def _names(optimizers: Sequence[Stepper]) -> list[dict[str, str]]:
     """Names and settings without the numbers, which a slider would make untrue."""
     bare = specs.resolve(
         replace(
@@ -71,7 +75,7 @@ def _names(optimizers: Sequence[Optimizer]) -> list[dict[str, str]]:
             "key": optimizer.key,
             "label": optimizer.label,
             "source": optimizer.source,
-            "fixed": str(optimizer).removeprefix(optimizer.source).removeprefix(":"),
+            "fixed": optimizer.settings_text,
             # Prose is left for the browser to wrap. Equations are indented, and keep their lines.
             "manual": re.sub(r"(?<=\S)\n(?=\S)", " ", optimizer.kind.manual()),
         }
@@ -79,14 +83,14 @@ def _names(optimizers: Sequence[Optimizer]) -> list[dict[str, str]]:
     ]
 
 
-def _parameter(optimizer: Optimizer, name: str) -> dict[str, Any]:
+def _parameter(optimizer: Stepper, name: str) -> dict[str, Any]:
     parameter = optimizer.rule.parameters[name]
     allowed = parameter.allowed
     assert isinstance(allowed, Interval)
     return {
         "name": name,
         "default": parameter.default,
-        "tuned": name == optimizer.tuned,
+        "tuned": name == optimizer.rate_name,
         "low": javascript.number(allowed.low),
         "high": javascript.number(allowed.high),
         "brackets": allowed.brackets,

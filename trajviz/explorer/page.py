@@ -6,7 +6,6 @@ import sys
 import webbrowser
 from pathlib import Path
 
-from trajviz.analyses.prepared import prepare
 from trajviz.analyses.report import Report
 from trajviz.config.explorer import Explore
 from trajviz.explorer import document, model
@@ -19,7 +18,7 @@ _OPENING = "beale"
 _EVERY_RULE = tuple(dict.fromkeys([*GROUPS["default"], *GROUPS["all"]]))
 
 
-class Page(Report):
+class Page(Report[Explore]):
     """A page that needs no server and no network. In a notebook it displays itself."""
 
     def __init__(self, experiment: Explore) -> None:
@@ -27,12 +26,9 @@ class Page(Report):
         switched_on = range(len(optimizers if experiment.optimizers else GROUPS["default"]))
         surfaces = PAPER_SURFACES if experiment.surface is None else [experiment.surface]
         complete = experiment.replace(optimizers=optimizers)
-        self.tabs = [
-            SurfaceTab(s, prepare(complete.replace(surface=s), traced=True), switched_on)
-            for s in surfaces
-        ]
+        self.tabs = [SurfaceTab(complete, surface, switched_on) for surface in surfaces]
         self.opening = next((o for o in self.tabs if o.given == _OPENING), self.tabs[0])
-        saved = self.opening.prepared.experiment
+        saved = self.opening.tuning.experiment
         if experiment.surface is None:
             saved = saved.replace(surface=None, tuned=None)
         self.experiment = saved if experiment.optimizers else saved.replace(optimizers=())
@@ -43,17 +39,17 @@ class Page(Report):
 
     def table(self) -> Table:
         rows = [
-            [tab.title, runs.label, runs.rate_text.removeprefix("lr "), runs.outcome_text]
+            [tab.title, runs.label, tab.optimizers[index].rate_cell, runs.outcome_text]
             for tab in self.tabs
-            for runs in tab.runs
+            for index, runs in zip(tab.switched_on, tab.runs, strict=True)
         ]
         headers = ["surface", "optimizer", "lr", "outcome"]
-        return Table(headers, rows, note=self.opening.prepared.tuning_text())
+        return Table(headers, rows, note=str(self.opening.tuning))
 
     def to_html(self) -> str:
         return document.render(model.describe(self.experiment, self.tabs, self.opening))
 
-    def show(self, path: Path) -> None:
+    def open(self, path: Path) -> None:
         # Without a display, `webbrowser` would take over the terminal with a text-mode browser.
         wanted = any(map(os.environ.get, ("BROWSER", "DISPLAY", "WAYLAND_DISPLAY")))
         if wanted or sys.platform in ("darwin", "win32"):

@@ -5,16 +5,14 @@ from pathlib import Path
 
 import numpy as np
 
-from trajviz.config.paths import Overlay
 from trajviz.errors import InputError
 from trajviz.io import files, point_tables
-from trajviz.tracing import Array
 
 MAX_POINTS = 100_001
 
 
-def read(path: str) -> list[Overlay]:
-    """One overlay, or one for each value in the file's optimizer and seed columns."""
+def read(path: str) -> dict[str, np.ndarray]:
+    """Points by label: one path, or one for each value in the file's optimizer and seed columns."""
     if files.suffix_of(path) == "npy":
         paths = {Path(path).stem: _from_npy(path)}
     else:
@@ -29,10 +27,10 @@ def read(path: str) -> list[Overlay]:
             raise InputError(
                 f"{path}: the point at step {step} is not finite; end the path before it"
             )
-    return [Overlay(label=label, points=points) for label, points in paths.items()]
+    return paths
 
 
-def _from_npy(path: str) -> Array:
+def _from_npy(path: str) -> np.ndarray:
     content = files.read_bytes(path)
     try:
         array = np.load(io.BytesIO(content), allow_pickle=False).astype(float, casting="same_kind")

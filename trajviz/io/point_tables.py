@@ -9,7 +9,6 @@ import numpy as np
 
 from trajviz.errors import InputError, simplified
 from trajviz.io import files
-from trajviz.tracing import Array
 
 _COORDINATES = (("x", "y"), ("x1", "x2"), ("x0", "x1"), ("w1", "w2"), ("w0", "w1"))
 _STEPS = ("step", "iter", "iteration", "t", "k", "epoch")
@@ -32,7 +31,7 @@ class Row(NamedTuple):
         return sum(bool(_NUMBER.fullmatch(cell)) for cell in self.cells)
 
 
-def read(path: str) -> dict[str, Array]:
+def read(path: str) -> dict[str, np.ndarray]:
     """Paths of shape (n, 2) by label: one, or one per value of the optimizer and seed columns."""
     rows, separator = _rows(path)
     header, body = _split(path, rows)
@@ -93,7 +92,7 @@ def _split(path: str, rows: list[Row]) -> tuple[list[str], list[Row]]:
     return [], rows[max(0, first - 1) :]
 
 
-def _numbers(path: str, rows: list[Row], columns: range | list[int], separator: str) -> Array:
+def _numbers(path: str, rows: list[Row], columns: range | list[int], separator: str) -> np.ndarray:
     cells = []
     for row in rows:
         for column in columns:

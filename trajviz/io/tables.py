@@ -16,7 +16,7 @@ _LATEX = {
     **{character: f"\\{character}" for character in "&%$#_{}"},
     **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
     **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"},
-    **{"[": "{[}", "]": "{]}", "*": "{*}"},
+    **{"[": "{[}", "]": "{]}", "*": "{*}", "±": r"$\pm$"},
 }
 
 
@@ -32,7 +32,7 @@ class Table:
     note: str = ""
 
     def __str__(self) -> str:
-        body = self._tabulated("simple", str, "{}")
+        body = self._tabulated("simple", lambda cell: textwrap.fill(cell, 72), "{}")
         note = textwrap.fill(self.note, 100, break_on_hyphens=False)
         return "\n".join(filter(None, [self.title, body, note]))
 
@@ -53,11 +53,13 @@ class Table:
         if not all(row[0] for row in self.rows):  # Rows are grouped under their first column.
             rows[1:] = [r"\addlinespace " * (not row.startswith(" &")) + row for row in rows[1:]]
         columns = "".join("r" if right else "l" for right in self._numeric())
+        width = sum(max(map(len, cells)) for cells in zip(self.headers, *self.rows, strict=True))
+        size = "footnotesize" if width <= 80 else "scriptsize" if width <= 92 else "tiny"
         return "\n".join(
             [
                 r"\begin{table*}",
                 rf"\caption{{{escape(' '.join(filter(None, [self.title, self.note])))}}}",
-                r"\centering\footnotesize\setlength{\tabcolsep}{2.5pt}",
+                rf"\centering\{size}\setlength{{\tabcolsep}}{{2.5pt}}",
                 rf"\begin{{tabular}}{{{columns}}}",
                 *(r"\toprule", header, r"\midrule", *rows, r"\bottomrule"),
                 r"\end{tabular}",
@@ -90,6 +92,15 @@ class Table:
 def short(value: float | None, form: str = ".3g") -> str:
     """A number for a table, or a dash where there is none."""
     return format(value, form) if value is not None and math.isfinite(value) else "-"
+
+
+def listed(words: Sequence[str], most: int = 99) -> str:
+    """`a, b and c`."""
+    *first, last = (
+        words if len(words) <= most else [*words[: most - 1], f"{len(words) - most + 1} more"]
+    )
+    separator = "; " if any(", " in word for word in words) else ", "
+    return f"{separator.join(first)} and {last}" if first else last
 
 
 def percent(share: float) -> str:

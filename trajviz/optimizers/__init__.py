@@ -1,28 +1,20 @@
 """Update rules. Each built-in one is here under its class name, as in `optimizers.DMAdam`."""
 
-from trajviz.optimizers.registry import GROUPS, RULES
-from trajviz.optimizers.rule import (
-    Count,
-    Decay,
-    NonNegative,
-    Positive,
-    Problem,
-    Rule,
-    Share,
-    State,
-)
-
-globals().update({rule.__name__: rule for rule in RULES.values()})
-
-__all__ = [
-    "GROUPS",
-    "RULES",
-    "Count",
-    "Decay",
-    "NonNegative",
-    "Positive",
-    "Problem",
-    "Rule",
-    "Share",
-    "State",
-]
+# ruff: noqa: F403
+from trajviz.optimizers.adam import *
+from trajviz.optimizers.averaging import *
+from trajviz.optimizers.classical import *
+from trajviz.optimizers.geometry import *
+from trajviz.optimizers.moments import *
+from trajviz.optimizers.normalised import *
+from trajviz.optimizers.oracle import Oracle as Oracle
+from trajviz.optimizers.papers import *
+from trajviz.optimizers.registry import GROUPS as GROUPS
+from trajviz.optimizers.registry import RULES as RULES
+from trajviz.optimizers.rule import Count as Count
+from trajviz.optimizers.rule import Decay as Decay
+from trajviz.optimizers.rule import NonNegative as NonNegative
+from trajviz.optimizers.rule import Positive as Positive
+from trajviz.optimizers.rule import Rule as Rule
+from trajviz.optimizers.rule import Share as Share
+from trajviz.optimizers.rule import State as State

@@ -2,13 +2,13 @@
 
 from typing import Annotated
 
+from trajviz.optimizers.oracle import Oracle
 from trajviz.optimizers.rule import (
     Count,
     Decay,
     Interval,
     NonNegative,
     Positive,
-    Problem,
     Rule,
     Share,
     State,
@@ -44,7 +44,7 @@ class Adam(Rule):
         # The corrections depend on the step alone, so they are kept apart from m and v.
         return m * (1 / (1 - self.beta1**t)) / (xp.sqrt(v * (1 / (1 - self.beta2**t))) + self.eps)
 
-    def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Problem) -> Step:
+    def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Oracle) -> Step:
         m, v = self.moments(s, problem.grad(x) + self.weight_decay * x)
         return x - self.lr * self.direction(xp, m, v, t), State(m=m, v=v)
 
@@ -60,7 +60,7 @@ class AdamW(Adam):
 
     weight_decay: NonNegative = 0.01
 
-    def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Problem) -> Step:
+    def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Oracle) -> Step:
         m, v = self.moments(s, problem.grad(x))
         shrunk = (1 - self.lr * self.weight_decay) * x
         return shrunk - self.lr * self.direction(xp, m, v, t), State(m=m, v=v)
@@ -79,7 +79,7 @@ class AMSGrad(Adam):
     def init(self, xp: Namespace, x: Array) -> State:
         return State(m=xp.zeros_like(x), v=xp.zeros_like(x), u=xp.zeros_like(x))
 
-    def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Problem) -> Step:
+    def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Oracle) -> Step:
         m, v = self.moments(s, problem.grad(x) + self.weight_decay * x)
         u = xp.maximum(s.u, v)
         return x - self.lr * self.direction(xp, m, u, t), State(m=m, v=v, u=u)
@@ -134,7 +134,7 @@ class NAdam(Adam):
     def init(self, xp: Namespace, x: Array) -> State:
         return State(m=xp.zeros_like(x), v=xp.zeros_like(x), product=1.0)
 
-    def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Problem) -> Step:
+    def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Oracle) -> Step:
         g = problem.grad(x) + self.weight_decay * x
         m, v = self.moments(s, g)
         mu, mu_next = (self.beta1 * (1 - 0.96 ** (k * self.momentum_decay) / 2) for k in (t, t + 1))
@@ -182,7 +182,7 @@ class AdamP(Adam):
     def slices(self, xp: Namespace) -> tuple[Namespace, ...]:
         return xp.slices
 
-    def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Problem) -> Step:
+    def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Oracle) -> Step:
         g = problem.grad(x)
         m, v = self.moments(s, g)
         p = direction = self.direction(xp, m, v, t)
@@ -224,7 +224,7 @@ class AdaBound(Adam):
     gamma: Positive = 1e-3
     scheduled = ("lr", "final_lr")
 
-    def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Problem) -> Step:
+    def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Oracle) -> Step:
         m, v = self.moments(s, problem.grad(x) + self.weight_decay * x)
         low = self.final_lr * (1 - 1 / (self.gamma * t + 1))
         high = self.final_lr * (1 + 1 / (self.gamma * t))
@@ -248,7 +248,7 @@ class Lookahead(Adam):
     def init(self, xp: Namespace, x: Array) -> State:
         return State(m=xp.zeros_like(x), v=xp.zeros_like(x), slow=x)
 
-    def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Problem) -> Step:
+    def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Oracle) -> Step:
         fast, inner = super().step(xp, x, s, t, problem)
         due = t % self.k == 0
         slow = xp.where(due, s.slow + self.alpha * (fast - s.slow), s.slow)

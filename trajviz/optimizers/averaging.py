@@ -1,6 +1,7 @@
 """Dual averaging, which rebuilds the point from the start, and iterate averaging."""
 
-from trajviz.optimizers.rule import Decay, NonNegative, Positive, Problem, Rule, State, Step
+from trajviz.optimizers.oracle import Oracle
+from trajviz.optimizers.rule import Decay, NonNegative, Positive, Rule, State, Step
 from trajviz.tracing import Array, Namespace
 
 
@@ -18,7 +19,7 @@ class DualAveraging(Rule, title="Dual averaging"):
     def init(self, xp: Namespace, x: Array) -> State:
         return State(total=xp.zeros_like(x), start=x)
 
-    def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Problem) -> Step:
+    def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Oracle) -> Step:
         total = s.total + problem.grad(x)
         return s.start - self.lr / xp.sqrt(t) * total, State(total=total, start=s.start)
 
@@ -34,7 +35,7 @@ class MDA(DualAveraging):
 
     momentum: Decay = 0.9
 
-    def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Problem) -> Step:
+    def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Oracle) -> Step:
         total = s.total + self.lr * xp.sqrt(t) * problem.grad(x)
         z = s.start - total / xp.sqrt(t)
         return self.momentum * x + (1 - self.momentum) * z, State(total=total, start=s.start)
@@ -56,7 +57,7 @@ class MADGRAD(MDA):
     def init(self, xp: Namespace, x: Array) -> State:
         return State(total=xp.zeros_like(x), v=xp.zeros_like(x), start=x)
 
-    def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Problem) -> Step:
+    def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Oracle) -> Step:
         g = problem.grad(x) + self.weight_decay * x
         a = xp.where(self.lr == 0, 0.0, self.lr + self.eps) * xp.sqrt(t)
         total, v = s.total + a * g, s.v + a * g**2
@@ -93,7 +94,7 @@ class ScheduleFreeSGD(_ScheduleFree, title="Schedule-Free SGD"):
     def init(self, xp: Namespace, x: Array) -> State:
         return State(z=x, weight=0.0)
 
-    def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Problem) -> Step:
+    def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Oracle) -> Step:
         y = self.momentum * x + (1 - self.momentum) * s.z
         return self.average(xp, x, s, t, problem.grad(y) + self.weight_decay * y)
 
@@ -116,7 +117,7 @@ class ScheduleFreeAdamW(_ScheduleFree, title="Schedule-Free AdamW"):
     def init(self, xp: Namespace, x: Array) -> State:
         return State(z=x, weight=0.0, v=xp.zeros_like(x))
 
-    def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Problem) -> Step:
+    def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Oracle) -> Step:
         y = self.beta1 * x + (1 - self.beta1) * s.z
         g = problem.grad(y)
         v = self.beta2 * s.v + (1 - self.beta2) * g**2

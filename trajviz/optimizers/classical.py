@@ -1,6 +1,7 @@
 """Gradient descent, momentum, and the first adaptive methods."""
 
-from trajviz.optimizers.rule import Decay, NonNegative, Positive, Problem, Rule, State, Step
+from trajviz.optimizers.oracle import Oracle
+from trajviz.optimizers.rule import Decay, NonNegative, Positive, Rule, State, Step
 from trajviz.tracing import Array, Namespace
 
 
@@ -15,7 +16,7 @@ class SGD(Rule):
     lr: Positive = 1e-3
     weight_decay: NonNegative = 0.0
 
-    def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Problem) -> Step:
+    def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Oracle) -> Step:
         g = problem.grad(x) + self.weight_decay * x
         return x - self.lr * g, s
 
@@ -36,7 +37,7 @@ class SGDM(Rule):
     def init(self, xp: Namespace, x: Array) -> State:
         return State(m=xp.zeros_like(x))
 
-    def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Problem) -> Step:
+    def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Oracle) -> Step:
         g = problem.grad(x) + self.weight_decay * x
         m = self.momentum * s.m + g
         return x - self.lr * m, State(m=m)
@@ -52,7 +53,7 @@ class Nesterov(SGDM):
     the two forms draw different paths.
     """
 
-    def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Problem) -> Step:
+    def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Oracle) -> Step:
         g = problem.grad(x) + self.weight_decay * x
         m = self.momentum * s.m + g
         return x - self.lr * (g + self.momentum * m), State(m=m)
@@ -75,7 +76,7 @@ class Adagrad(Rule, title="AdaGrad"):
     def init(self, xp: Namespace, x: Array) -> State:
         return State(v=xp.zeros_like(x))
 
-    def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Problem) -> Step:
+    def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Oracle) -> Step:
         g = problem.grad(x) + self.weight_decay * x
         v = s.v + g**2
         return x - self.lr * g / (xp.sqrt(v) + self.eps), State(v=v)
@@ -100,7 +101,7 @@ class RMSprop(Rule):
     def init(self, xp: Namespace, x: Array) -> State:
         return State(m=xp.zeros_like(x), v=xp.zeros_like(x))
 
-    def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Problem) -> Step:
+    def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Oracle) -> Step:
         g = problem.grad(x) + self.weight_decay * x
         v = self.beta2 * s.v + (1 - self.beta2) * g**2
         m = self.momentum * s.m + g / (xp.sqrt(v) + self.eps)
@@ -126,7 +127,7 @@ class Adadelta(Rule, title="AdaDelta"):
     def init(self, xp: Namespace, x: Array) -> State:
         return State(u=xp.zeros_like(x), v=xp.zeros_like(x))
 
-    def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Problem) -> Step:
+    def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Oracle) -> Step:
         g = problem.grad(x) + self.weight_decay * x
         v = self.beta2 * s.v + (1 - self.beta2) * g**2
         delta = g * xp.sqrt(s.u + self.eps) / xp.sqrt(v + self.eps)

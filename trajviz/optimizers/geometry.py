@@ -1,7 +1,8 @@
 """Rules that use signs, variance, sharpness or curvature."""
 
 from trajviz.optimizers.classical import SGDM
-from trajviz.optimizers.rule import Count, Decay, NonNegative, Positive, Problem, Rule, State, Step
+from trajviz.optimizers.oracle import Oracle
+from trajviz.optimizers.rule import Count, Decay, NonNegative, Positive, Rule, State, Step
 from trajviz.tracing import Array, Namespace
 
 
@@ -22,7 +23,7 @@ class Lion(Rule):
     def init(self, xp: Namespace, x: Array) -> State:
         return State(m=xp.zeros_like(x))
 
-    def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Problem) -> Step:
+    def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Oracle) -> Step:
         g = problem.grad(x)
         direction = xp.sign(self.beta1 * s.m + (1 - self.beta1) * g)
         m = self.beta2 * s.m + (1 - self.beta2) * g
@@ -46,7 +47,7 @@ class MSVAG(Rule):
     def init(self, xp: Namespace, x: Array) -> State:
         return State(m=xp.zeros_like(x), v=xp.zeros_like(x))
 
-    def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Problem) -> Step:
+    def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Oracle) -> Step:
         g, beta = problem.grad(x), self.beta1
         m = beta * s.m + (1 - beta) * g
         v = beta * s.v + (1 - beta) * g**2
@@ -68,7 +69,7 @@ class SAM(SGDM):
 
     rho: NonNegative = 0.05
 
-    def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Problem) -> Step:
+    def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Oracle) -> Step:
         g = problem.grad(x)
         reach = xp.where(xp.norm(g) == 0, 0.0, self.rho / xp.norm(g))
         m = self.momentum * s.m + problem.grad(x + reach * g) + self.weight_decay * x
@@ -97,7 +98,7 @@ class Sophia(Rule):
     def init(self, xp: Namespace, x: Array) -> State:
         return State(m=xp.zeros_like(x), h=xp.zeros_like(x))
 
-    def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Problem) -> Step:
+    def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Oracle) -> Step:
         m = self.beta1 * s.m + (1 - self.beta1) * problem.grad(x)
         xx, _, yy = problem.hessian(x)
         refreshed = self.beta2 * s.h + (1 - self.beta2) * xp.point(xx, yy)
@@ -119,11 +120,12 @@ class Newton(Rule):
     lr: Positive = 1.0
     damping: NonNegative = 1e-6
 
-    def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Problem) -> Step:
-        g = problem.grad(x)
-        a, b, c = problem.hessian(x)
+    def direction(self, xp: Namespace, g: Array, hessian: tuple[Array, Array, Array]) -> Array:
+        a, b, c = hessian
         least = (a + c) / 2 - xp.sqrt(((a - c) / 2) ** 2 + b**2)
         shift = self.damping + 2 * xp.maximum(0.0, -least)
         a, c = a + shift, c + shift
-        solution = xp.point(c * g[0] - b * g[1], a * g[1] - b * g[0]) / (a * c - b**2)
-        return x - self.lr * solution, s
+        return xp.point(c * g[0] - b * g[1], a * g[1] - b * g[0]) / (a * c - b**2)
+
+    def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Oracle) -> Step:
+        return x - self.lr * self.direction(xp, problem.grad(x), problem.hessian(x)), s

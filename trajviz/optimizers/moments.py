@@ -3,7 +3,8 @@
 from typing import Literal
 
 from trajviz.optimizers.adam import Adam, AMSGrad
-from trajviz.optimizers.rule import Decay, NonNegative, Positive, Problem, Rule, State, Step
+from trajviz.optimizers.oracle import Oracle
+from trajviz.optimizers.rule import Decay, NonNegative, Positive, Rule, State, Step
 from trajviz.tracing import Array, Namespace
 
 
@@ -19,7 +20,7 @@ class Adamax(Adam, title="AdaMax"):
 
     lr: Positive = 2e-3
 
-    def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Problem) -> Step:
+    def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Oracle) -> Step:
         g = problem.grad(x) + self.weight_decay * x
         m = self.beta1 * s.m + (1 - self.beta1) * g
         v = xp.maximum(self.beta2 * s.v, xp.abs(g) + self.eps)
@@ -38,7 +39,7 @@ class AdaBelief(Adam):
 
     eps: NonNegative = 1e-16
 
-    def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Problem) -> Step:
+    def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Oracle) -> Step:
         g = problem.grad(x)
         m = self.beta1 * s.m + (1 - self.beta1) * g
         v = self.beta2 * s.v + (1 - self.beta2) * (g - m) ** 2 + self.eps
@@ -63,7 +64,7 @@ class Yogi(Adam):
     def init(self, xp: Namespace, x: Array) -> State:
         return State(m=xp.zeros_like(x), v=xp.zeros_like(x) + self.v0)
 
-    def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Problem) -> Step:
+    def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Oracle) -> Step:
         g = problem.grad(x) + self.weight_decay * x
         m = self.beta1 * s.m + (1 - self.beta1) * g
         v = s.v + (1 - self.beta2) * xp.sign(g**2 - s.v) * g**2
@@ -90,7 +91,7 @@ class Adan(Adam):
         zero = xp.zeros_like(x)
         return State(m=zero, u=zero, v=zero, g=zero)
 
-    def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Problem) -> Step:
+    def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Oracle) -> Step:
         g = problem.grad(x)
         change = xp.where(t == 1, 0.0, g - s.g)
         m = self.beta1 * s.m + (1 - self.beta1) * g
@@ -119,7 +120,7 @@ class AdEMAMix(Adam):
     def init(self, xp: Namespace, x: Array) -> State:
         return State(m=xp.zeros_like(x), v=xp.zeros_like(x), u=xp.zeros_like(x))
 
-    def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Problem) -> Step:
+    def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Oracle) -> Step:
         g = problem.grad(x)
         m, v = self.moments(s, g)
         warm = t / xp.maximum(t, self.warmup_steps)
@@ -144,7 +145,7 @@ class ADOPT(Adam):
     beta2: Decay = 0.9999
     eps: Positive = 1e-6
 
-    def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Problem) -> Step:
+    def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Oracle) -> Step:
         g = problem.grad(x) + self.weight_decay * x
         bound = (t - 1) ** 0.25  # Zero at first, which holds x still.
         normalised = xp.clip(g / xp.maximum(xp.sqrt(s.v), self.eps), -bound, bound)
@@ -175,7 +176,7 @@ class Prodigy(Adam):
         zero = xp.zeros_like(x)
         return State(m=zero, v=zero, total=zero, start=x, r=0.0, d=self.d0)
 
-    def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Problem) -> Step:
+    def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Oracle) -> Step:
         g = problem.grad(x)
         beta3 = xp.sqrt(self.beta2) if self.beta3 is None else self.beta3
         a = self.lr * s.d
@@ -206,7 +207,7 @@ class AdaFom(Rule):
     def init(self, xp: Namespace, x: Array) -> State:
         return State(m=xp.zeros_like(x), v=xp.zeros_like(x))
 
-    def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Problem) -> Step:
+    def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Oracle) -> Step:
         g = problem.grad(x)
         m = self.beta1 * s.m + (1 - self.beta1) * g
         v = s.v + g**2
@@ -228,7 +229,7 @@ class WeightedAdaEMA(AdaFom, title="Weighted AdaEMA"):
     def init(self, xp: Namespace, x: Array) -> State:
         return State(m=xp.zeros_like(x), v=xp.zeros_like(x) + self.eps, weight=1.0)
 
-    def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Problem) -> Step:
+    def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Oracle) -> Step:
         g = problem.grad(x)
         m = self.beta1 * s.m + (1 - self.beta1) * g
         weight = s.weight + t**self.r
@@ -249,7 +250,7 @@ class GeneralizedAdam(AMSGrad, title="Generalized Adam"):
 
     h: Literal["one", "mean", "ema", "max"] = "ema"
 
-    def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Problem) -> Step:
+    def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Oracle) -> Step:
         g = problem.grad(x) + self.weight_decay * x
         m, v = self.moments(s, g)
         mean = s.u + (g**2 - s.u) / t

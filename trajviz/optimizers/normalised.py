@@ -1,6 +1,7 @@
 """Rules with one adaptive step size for all coordinates."""
 
-from trajviz.optimizers.rule import Decay, NonNegative, Positive, Problem, Rule, Share, State, Step
+from trajviz.optimizers.oracle import Oracle
+from trajviz.optimizers.rule import Decay, NonNegative, Positive, Rule, Share, State, Step
 from trajviz.tracing import Array, Namespace
 
 
@@ -19,7 +20,7 @@ class AdagradNorm(Rule, title="AdaGrad-Norm"):
     def init(self, xp: Namespace, x: Array) -> State:
         return State(total=0.0)
 
-    def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Problem) -> Step:
+    def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Oracle) -> Step:
         g = problem.grad(x)
         total = s.total + xp.dot(g, g)
         return x - self.lr / xp.sqrt(self.b0**2 + total) * g, State(total=total)
@@ -42,7 +43,7 @@ class AdaptiveSGD(Rule, title="Adaptive SGD"):
     def init(self, xp: Namespace, x: Array) -> State:
         return State(total=0.0)
 
-    def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Problem) -> Step:
+    def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Oracle) -> Step:
         g = problem.grad(x)
         rate = self.lr / (self.w + s.total) ** (0.5 + self.power)
         return x - rate * g, State(total=s.total + xp.dot(g, g))
@@ -71,7 +72,7 @@ class STORM(Rule):
     def init(self, xp: Namespace, x: Array) -> State:
         return State(d=xp.zeros_like(x), previous=x, total=0.0, eta=0.0)
 
-    def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Problem) -> Step:
+    def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Oracle) -> Step:
         g = problem.grad(x)
         kept = xp.where(t == 1, 0.0, 1 - xp.minimum(1.0, self.c * s.eta**2))
         d = g + kept * (s.d - problem.grad(s.previous))
@@ -98,7 +99,7 @@ class NIGT(Rule):
     def init(self, xp: Namespace, x: Array) -> State:
         return State(m=xp.zeros_like(x), previous=x)
 
-    def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Problem) -> Step:
+    def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Oracle) -> Step:
         y = x + self.momentum / (1 - self.momentum) * (x - s.previous)
         m = self.momentum * s.m + (1 - self.momentum) * problem.grad(y)
         return x - self.lr / (xp.norm(m) + self.eps) * m, State(m=m, previous=x)
@@ -135,7 +136,7 @@ class AdaNormSGD(Rule, title="Ada-Norm-SGD"):
         first = self.scale() ** (-14 / 3)
         return State(m=xp.zeros_like(x), previous=x, total=first + 3 * self.B**2, a=1.0)
 
-    def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Problem) -> Step:
+    def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Oracle) -> Step:
         y = x + (1 - s.a) / s.a * (x - s.previous)
         g = problem.grad(y)
         noise = g - problem.resample(y)
@@ -169,7 +170,7 @@ class AdamPlus(Rule, title="Adam+", name="adam-plus"):
     def init(self, xp: Namespace, x: Array) -> State:
         return State(z=xp.zeros_like(x), previous=x)
 
-    def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Problem) -> Step:
+    def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Oracle) -> Step:
         y = s.previous + (x - s.previous) / self.beta
         beta = xp.where(t == 1, 1.0, self.beta)
         z = (1 - beta) * s.z + beta * problem.grad(y)

@@ -2,7 +2,8 @@
 
 from typing import Literal
 
-from trajviz.optimizers.rule import Decay, NonNegative, Positive, Problem, Rule, Share, State, Step
+from trajviz.optimizers.oracle import Oracle
+from trajviz.optimizers.rule import Decay, NonNegative, Positive, Rule, Share, State, Step
 from trajviz.tracing import Array, Namespace
 
 
@@ -39,7 +40,7 @@ class DMAdam(_DualMomentum):
     beta2: Decay = 0.999
     betas = ("eta", "beta2")  # What torch's betas= sets: the paper likens eta to Adam's beta1.
 
-    def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Problem) -> Step:
+    def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Oracle) -> Step:
         g = problem.grad(x) + self.weight_decay * x
         s = self.moments(xp, s, t, g, self.beta2)
         return x - self.eta * s.m / xp.sqrt(s.v + self.eps), s
@@ -56,7 +57,7 @@ class DMAdamReleased(DMAdam, title="DMAdam (released)", name="dmadam-released"):
     Their commit 7913142 differs again: it multiplies lr*g by sqrt(t/(t+1)).
     """
 
-    def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Problem) -> Step:
+    def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Oracle) -> Step:
         g = problem.grad(x) + self.weight_decay * x
         s = self.moments(xp, s, t, g, self.beta2)
         return x - self.eta * s.m / (xp.sqrt(s.v / (1 - self.beta2 ** (t + 1))) + self.eps), s
@@ -73,7 +74,7 @@ class DMAdamTheory(_DualMomentum, title="DMAdam (theory)", name="dmadam-theory")
     its sums are harmonic.
     """
 
-    def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Problem) -> Step:
+    def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Oracle) -> Step:
         g = problem.grad(x) + self.weight_decay * x
         s = self.moments(xp, s, t, g, 1 - 1 / xp.sqrt(t))
         return x - self.eta / xp.sqrt(t) * s.m / xp.sqrt(s.v + self.eps), s
@@ -128,7 +129,7 @@ class SuperAdam(Rule, title="SUPER-ADAM"):
         memory = {1: dict(v=zero), 2: dict(b=0.0), 3: dict(b=1.0), 4: dict(u=zero, v=zero)}
         return State(d=zero, **memory[self.case], **(dict(previous=x) if self.looks_back else {}))
 
-    def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Problem) -> Step:
+    def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Oracle) -> Step:
         g = problem.grad(x) + self.weight_decay * x
         change = 0.0
         if self.looks_back:

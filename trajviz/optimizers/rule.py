@@ -7,17 +7,21 @@ import typing
 from dataclasses import dataclass
 from numbers import Real
 from types import SimpleNamespace
-from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Protocol, Self
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 
 from trajviz.errors import InputError, choose
+from trajviz.optimizers.oracle import Oracle
 from trajviz.tracing import Array, Namespace
 
 State = SimpleNamespace
 """A rule's named memory. An entry is a point, or one number per run."""
 
 Step = tuple[Array, State]
+
+MOMENTA = ("momentum", "beta1")
+"""What a rule's momentum is usually called."""
 
 
 @dataclass(frozen=True)
@@ -28,18 +32,23 @@ class Interval:
     whole: bool = False
 
     def __contains__(self, value: float) -> bool:
+        return bool(self.holds(value))
+
+    def holds(self, value: Array) -> Array:
         above = value >= self.low if self.brackets[0] == "[" else value > self.low
         below = value <= self.high if self.brackets[1] == "]" else value < self.high
-        return above and below and not (self.whole and value % 1)
+        return above & below & (value % 1 == 0 if self.whole else True)
 
     def __str__(self) -> str:
         kind = "a whole number" if self.whole else "a number"
         return f"{kind} in {self.brackets[0]}{self.low:g}, {self.high:g}{self.brackets[1]}"
 
 
+DECAY = Interval(0, 1, "[)")
+
 Positive = Annotated[Array, Interval(0)]
 NonNegative = Annotated[Array, Interval(0, brackets="[)")]
-Decay = Annotated[Array, Interval(0, 1, "[)")]
+Decay = Annotated[Array, DECAY]
 Share = Annotated[Array, Interval(0, 1, "(]")]
 Count = Annotated[Array, Interval(1, brackets="[)", whole=True)]
 
@@ -55,6 +64,13 @@ class Parameter(NamedTuple):
     def structural(self) -> bool:
         return isinstance(self.allowed, tuple)
 
+    @property
+    def annotation(self) -> str:
+        """Its type, as a signature shows it."""
+        if isinstance(self.allowed, tuple):
+            return f"Literal{list(self.allowed)}"
+        return "float | None" if self.default is None else "float"
+
     def describe_allowed(self) -> str:
         if isinstance(self.allowed, tuple):
             return "one of " + ", ".join(map(str, self.allowed))
@@ -69,22 +85,6 @@ class Parameter(NamedTuple):
         elif isinstance(value, Real) and float(value) in self.allowed:
             return float(value)
         raise InputError(f"{owner}: {self.name} must be {self.describe_allowed()}, not {value!r}")
-
-
-class Problem(Protocol):
-    """What a rule may ask of the objective during one step."""
-
-    def grad(self, point: Array) -> Array:
-        """The gradient at `point`. Every call in a step sees the same noise sample."""
-
-    def resample(self, point: Array) -> Array:
-        """The gradient at `point` under a second, independent sample."""
-
-    def hessian(self, point: Array) -> tuple[Array, Array, Array]:
-        """The exact second derivatives (xx, xy, yy). Only surfaces have them."""
-
-    def project(self, point: Array, metric: Array = None) -> Array:
-        """The nearest feasible point, in the norm of the diagonal matrix `metric`."""
 
 
 class Rule:
@@ -106,14 +106,14 @@ class Rule:
         """The state before the first step from `x`."""
         return State()
 
-    def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Problem) -> Step:
+    def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Oracle) -> Step:
         """The point and state after step `t` = 1, 2, ..."""
         raise NotImplementedError(f"{type(self).__name__} needs a step(self, xp, x, s, t, problem)")
 
     @property
     def has_momentum(self) -> bool:
         """Which of the two panels of `split="momentum"` the rule belongs in."""
-        return any(getattr(self, name, 0) for name in ("momentum", "beta1"))
+        return any(getattr(self, name, 0) for name in MOMENTA)
 
     def __init_subclass__(cls, title: str | None = None, name: str | None = None) -> None:
         cls.title = title or cls.__name__
@@ -162,6 +162,13 @@ class Rule:
         other = copy.copy(self)
         vars(other).update(values)
         return other
+
+    def scaled(self, factor: Array) -> Self:
+        """The rule under a schedule's `factor`, which is None where there is no schedule."""
+        if factor is None:
+            return self
+        rates = (name for name in self.scheduled if name in self.parameters)
+        return self.replace(**{name: getattr(self, name) * factor for name in rates})
 
     @classmethod
     def manual(cls) -> str:

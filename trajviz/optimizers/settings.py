@@ -47,6 +47,10 @@ def joined(settings: Mapping[str, Any], separator: str = ",") -> str:
     return separator.join(f"{key}={written(value)}" for key, value in settings.items())
 
 
+def number_text(value: float) -> str:
+    return f"{value:.12g}".replace("e-0", "e-")
+
+
 def written(value: Any) -> str:
     if isinstance(value, float):
         return repr(float(value)).removesuffix(".0")

@@ -1,18 +1,18 @@
 """The DMAdam paper: Figures 2 to 7, the claims of section 3, and the rate of Theorem 1."""
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
-import numpy as np
-
+from trajviz.analyses.report import Builder
 from trajviz.config.composed import Paper, Rates
 from trajviz.config.paths import Plot, Run
 from trajviz.config.sweeps import Compare
 from trajviz.io.tables import Table, short
-from trajviz.papers.claims import Field, Finish, faster, reach
+from trajviz.papers.claims import Field, Standing, Test, faster, reach, verdict
 from trajviz.papers.paper_report import PaperReport
-from trajviz.studies.basins import Minima
 from trajviz.surfaces.catalogue import PAPER_SURFACES
+from trajviz.surfaces.constraints import Box
+from trajviz.surfaces.minima import Minima
 
 PLAIN, MOMENTUM = ("sgd", "adagrad"), ("sgdm", "adam")
 FORMS = {"printed": "dmadam", "released": "dmadam-released"}
@@ -23,12 +23,18 @@ _OURS = ("dmadam",)
 class Claim(NamedTuple):
     surface: str
     text: str
-    test: Callable[[Field, Sequence[str], Sequence[str]], bool]
+    test: Test
     claimed: Sequence[str]
     rivals: Sequence[str] = ()
 
-    def holds(self, field: Field, form: str) -> bool:
-        return self.test({**field, "dmadam": field[form]}, self.claimed, self.rivals)
+    def verdict(self, fields: Mapping[str, Field], form: str) -> str:
+        """With `form` as DMAdam, over the settings of `fields`."""
+        return verdict(
+            {
+                setting: self.test({**field, "dmadam": field[form]}, self.claimed, self.rivals)
+                for setting, field in fields.items()
+            }
+        )
 
 
 CLAIMS = (
@@ -47,8 +53,8 @@ CLAIMS = (
 
 
 class DMAdamPaper(PaperReport):
-    def __init__(self, experiment: Paper) -> None:
-        super().__init__(experiment)
+    def __init__(self, experiment: Paper, build: Builder) -> None:
+        super().__init__(experiment, build)
         self.figures = {
             name: self.made(Plot, surface=name, optimizers=OPTIMIZERS, split="momentum", zoom=True)
             for name in PAPER_SURFACES
@@ -64,45 +70,40 @@ class DMAdamPaper(PaperReport):
             measure="squared-gradient",
             bounds=["log-square-root"],
         )
-        self.single = {
-            name: Run(surface=name, optimizers=OPTIMIZERS, tune="best").build()
+        self.single: dict[str, Any] = {
+            name: build(Run(surface=name, optimizers=OPTIMIZERS, tune="best"))
             for name in PAPER_SURFACES
         }
         self.many = self.made(Compare, optimizers=OPTIMIZERS, starts=experiment.starts)
+        self.figures["many-starts"] = self.many
 
-    def fields(self, surface: str) -> tuple[Field, Field]:
-        """How each optimizer finished from the figure's start, and from the many."""
-        paths, one = self.single[surface], {}
-        for runs in paths:
-            path = runs.trajectories[0]
-            gap = np.inf if path.failed else abs(path.values[-1] - paths.task.surface.minimum)
-            steps = np.inf if path.failed or path.at is None else path.at
-            one[runs.key] = Finish(np.array([steps]), np.array([gap]))
-        results = self.many.results[PAPER_SURFACES.index(surface)]
-        return one, {r.optimizer.key: Finish(r.reached_at, r.gap) for r in results}
+    def fields(self, surface: str) -> dict[str, Field]:
+        """How each optimizer did: as set, in each check, and from the figure's start."""
+        tables = {"": self.many.results, **{f"with {k}": v for k, v in self.many.checks.items()}}
+        row, paths = PAPER_SURFACES.index(surface), self.single[surface]
+        fields: dict[str, Field] = {
+            setting: {result.optimizer.key: Standing.of(result) for result in results[row]}
+            for setting, results in tables.items()
+        }
+        one = {runs.key: Standing.from_start(paths.task, runs.optimizer) for runs in paths}
+        return fields | {"from the figure's start": one}
 
     def table(self) -> Table:
-        scopes = "one start", "many starts"
-        headers = ["surface", "claim", *(f"{scope}, {form}" for scope in scopes for form in FORMS)]
-        rows = [
-            [
-                claim.surface,
-                claim.text,
-                *(
-                    "holds" if claim.holds(field, form) else "fails"
-                    for field in self.fields(claim.surface)
-                    for form in FORMS.values()
-                ),
-            ]
-            for claim in CLAIMS
-        ]
+        fields = {surface: self.fields(surface) for surface in PAPER_SURFACES}
+        rows = []
+        for claim in CLAIMS:
+            printed, released = (claim.verdict(fields[claim.surface], f) for f in FORMS.values())
+            rows.append([claim.surface, claim.text, printed])
+            rows += [["", "with the released code", released]] * (released != printed)
         note = (
-            "Every rate is tuned for speed (best), with equal budgets. Faster means reaching the "
-            "minimum in fewer steps or, where neither does, ending lower; over many starts, by a "
-            "sign test at 95%. To reach, or to avoid local minima, is to reach the global minimum "
-            "from most starts. Printed is Algorithm 1, and released is the authors' code."
+            f"As set, optimizers are tuned and run as in compare, from {self.experiment.starts:,} "
+            "starts. Each claim is tested again with other budgets and tolerances, tuned afresh, "
+            "and from the figure's start with the rate alone tuned. It holds or fails only if all "
+            "agree. Faster means a higher score, beyond the interval and margin. To reach, "
+            "or to avoid local minima, is to reach the global minimum from most starts. DMAdam is "
+            "Algorithm 1 as printed; the authors' code gets a row where its verdict differs."
         )
-        return Table(headers, rows, note=note)
+        return Table(["surface", "claim", "verdict"], rows, note=note)
 
     def _single_start_table(self) -> Table:
         rows = [
@@ -122,21 +123,22 @@ class DMAdamPaper(PaperReport):
 
     def sections(self) -> list[str]:
         counts = {
-            name: len(Minima.of(self.single[name].task).points)
+            name: [len(Minima.of(surface, box, 1e-4).points) for box in (None, Box(surface.domain))]
             for name in ("beale", "goldstein-price")
+            for surface in [self.single[name].task.surface]
         }
-        verdict = {name: "holds" if count > 1 else "fails" for name, count in counts.items()}
         return [
             "# DMAdam: section 3 and Theorem 1, tested",
             "The paper gives no starts, rates or step counts, so these are ours, and a claim that "
             "fails here may hold under its settings. The baselines are the four that section 3 "
-            "names. The figures use calm rates (smooth); the verdicts use the fastest.",
+            "names. The figures use calm rates (smooth). DMAdam's eta is not tuned, since only "
+            "its product with lr matters.",
             "## Claims",
             self.table().markdown(),
             *(
-                f'- "Several local minima" on {name}: {verdict[name]}. Minima found inside the '
-                f"domain, the global one included: {count}."
-                for name, count in counts.items()
+                f'- "Several local minima" on {name}: {_several(*found)}. Minima found inside the '
+                f"domain, the global one included: {found[0]}; with its border: {found[1]}."
+                for name, found in counts.items()
             ),
             "## From each figure's start",
             self._single_start_table().markdown(),
@@ -147,3 +149,9 @@ class DMAdamPaper(PaperReport):
             "is smooth with a bounded gradient, as it assumes; Gaussian noise is not bounded.",
             self.figures["theorem-1"].table().markdown(),
         ]
+
+
+def _several(inside: int, with_border: int) -> str:
+    if inside > 1 or with_border == 1:
+        return "holds" if inside > 1 else "fails"
+    return "depends: it holds only if runs are kept in the domain"

@@ -2,14 +2,17 @@
 
 from typing import Any
 
-from trajviz.analyses.report import Report
-from trajviz.config import Appearance
+from trajviz.analyses.report import Builder, Report
+from trajviz.config import Appearance, Paper
 from trajviz.io import files
 
 
-class PaperReport(Report):
-    figures: dict[str, Report]
+class PaperReport(Report[Paper]):
+    figures: dict[str, Report[Any]]
     """By file name, without the suffix."""
+
+    def __init__(self, experiment: Paper, build: Builder) -> None:
+        self.experiment, self.build = experiment, build
 
     @property
     def subject(self) -> str:
@@ -18,7 +21,7 @@ class PaperReport(Report):
     def made(self, kind: Any, **options: Any) -> Any:
         """The report of another experiment, in this one's look."""
         look = {name: getattr(self.experiment, name) for name in Appearance.fields()}
-        return kind(**look | options).build()
+        return self.build(kind(**look | options))
 
     def sections(self) -> list[str]:
         """The report, as blocks of Markdown."""

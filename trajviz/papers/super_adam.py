@@ -1,5 +1,7 @@
 """The SUPER-ADAM paper: tau by matrix case, a constrained run, and the theorems' rates."""
 
+from trajviz.analyses.rates import slope
+from trajviz.analyses.report import Builder
 from trajviz.config.composed import Panels, Paper, Rates
 from trajviz.config.paths import Plot
 from trajviz.config.sweeps import Compare
@@ -7,7 +9,6 @@ from trajviz.io.tables import Table, short
 from trajviz.optimizers import GROUPS
 from trajviz.papers import super_adam_theory
 from trajviz.papers.paper_report import PaperReport
-from trajviz.studies import stationarity
 
 VARIANTS = [
     f"super-adam:tau={tau},case={case},label=tau {tau}, case {case}"
@@ -32,8 +33,8 @@ CONSTRAINED = dict(
 
 
 class SuperAdamPaper(PaperReport):
-    def __init__(self, experiment: Paper) -> None:
-        super().__init__(experiment)
+    def __init__(self, experiment: Paper, build: Builder) -> None:
+        super().__init__(experiment, build)
         self.rates = self.made(
             Rates,
             surface=SURFACE,
@@ -43,7 +44,9 @@ class SuperAdamPaper(PaperReport):
             steps=50_000,
             bounds=["fourth-root", "cube-root"],
         )
-        self.many = self.made(Compare, on=["booth", "beale"], starts=experiment.starts, **NOISY)
+        self.many = self.made(
+            Compare, on=["booth", "beale"], starts=experiment.starts, vary=["c=0.1:1000"], **NOISY
+        )
         panels = [
             Plot.from_table(CONSTRAINED | dict(seeds=8, convergence=False)),
             Rates.from_table(CONSTRAINED),
@@ -70,7 +73,7 @@ class SuperAdamPaper(PaperReport):
                     short(curve[-1]),
                     short(limit),
                     "holds" if curve[-1] <= limit else "fails",
-                    short(stationarity.slope(curve), ".2f"),
+                    short(slope(curve), ".2f"),
                     f"-1/{4 - rule.tau}",
                 ]
             )
@@ -103,7 +106,8 @@ class SuperAdamPaper(PaperReport):
             self.table().markdown(),
             "\n".join(checks),
             "## tau by matrix case, beside the paper's baselines",
-            "Without noise, tau = 1 uses the exact gradient, so these runs are noisy.",
+            "Without noise, tau = 1 uses the exact gradient, so these runs are noisy. From many "
+            "starts c is tuned too, since it sets the momentum of SUPER-ADAM and of STORM.",
             self.figures["tau-by-case"].table().markdown(),
             self.many.table().markdown(),
             "## A constrained run",

@@ -1,13 +1,60 @@
 """The arrangements of a scene on a layout."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
 from matplotlib.axes import Axes
 
+from trajviz.config.paths import Plot
+from trajviz.engine.task import Task
+from trajviz.engine.trajectories import Runs
 from trajviz.plotting import typography
 from trajviz.plotting.contours import Panel
 from trajviz.plotting.layout import Layout, Margins
+from trajviz.plotting.pens import MOST_OVERLAID
 from trajviz.plotting.scene import Scene
+from trajviz.plotting.style import Style
 
 _TWO_PANELS = 44  # The least width, in ems, at which two panels stand side by side.
+
+
+def draw(layout: Layout, task: Task, runs: Sequence[Runs], plot: Plot) -> None:
+    """The paths in the panels that `split` asks for."""
+    if plot.split == "each" or (plot.split == "auto" and len(runs) > MOST_OVERLAID):
+        alone = [[index] for index in range(len(runs))]
+        multiples(
+            layout, Scene.of(task, runs, plot, layout.style, 0.8, alone), bool(plot.convergence)
+        )
+    elif plot.split == "momentum":
+        kinds = [each.optimizer and each.optimizer.has_momentum for each in runs]
+        groups = {
+            title: [index for index, own in enumerate(kinds) if own is kind]
+            for kind, title in {False: "non-momentum", True: "momentum", None: "imported"}.items()
+            if kind in kinds
+        }
+        scene = Scene.of(task, runs, plot, layout.style, 0.82, list(groups.values()))
+        grouped(layout, scene, groups, bool(plot.convergence))
+    else:
+        overlaid(
+            layout, Scene.of(task, runs, plot, layout.style, 0.76), plot.convergence is not False
+        )
+
+
+def draw_on(axes: Any, task: Task, runs: Sequence[Runs], plot: Plot) -> None:
+    """The paths on the caller's Axes; given two, the convergence panel on the second."""
+    main, *others = np.ravel(np.array(axes, dtype=object))
+    scene = Scene.of(task, runs, plot, Style.of(plot), main.bbox.height / main.bbox.width)
+    scene = replace(scene, three_d=main.name == "3d")
+    scene.draw_paths(scene.draw_surface(main), scene.everyone)
+    handles, labels = scene.legend(scene.everyone)
+    below = dict(loc="upper center", bbox_to_anchor=(0.5, -0.14))
+    main.legend(handles, map(typography.literal, labels), frameon=False, fontsize="small", **below)
+    main.set_title(typography.literal(plot.title or scene.name))
+    for chart in others[:1]:
+        scene.convergence.draw_frame(chart, scene.style)
+        scene.draw_curves(chart, scene.everyone)
 
 
 def frames(layout: Layout, scene: Scene, convergence: bool) -> tuple[Panel, Axes | None]:
@@ -65,9 +112,11 @@ def multiples(layout: Layout, scene: Scene, convergence: bool) -> None:
         panel = scene.add_panel(cell, "", margins)
         title = typography.shortened(runs.label, style.venue.small, cell.width - 0.6 * style.em)
         panel.ax.set_title(typography.literal(title), size=style.venue.small, pad=2.5 * style.scale)
-        panel.ax.set(xticks=[], yticks=[], xlabel="", ylabel="")
         if scene.three_d:
             panel.ax.set_axis_off()
+        else:
+            panel.ax.xaxis.set_visible(False)
+            panel.ax.yaxis.set_visible(False)
         scene.draw_paths(panel, [index])
         if convergence:
             ax = scene.add_convergence(cell, 0.4 * cell.width, "")

@@ -1,6 +1,6 @@
 """Basin maps: hue for the minimum that a start leads to, and shade for how fast."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -10,15 +10,15 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap, to_rgb, to_rgba_array
 from matplotlib.patches import Patch
 
-from trajviz.engine.step import Task
+from trajviz.engine.task import Task
 from trajviz.plotting import paths, typography
 from trajviz.plotting.contours import Panel, label_plane, tick_room
 from trajviz.plotting.layout import Layout, Margins
 from trajviz.plotting.scales import add_bar
 from trajviz.plotting.scene import fit_title
 from trajviz.plotting.style import THEMES, Style
-from trajviz.studies.basins import Elsewhere, Minima
 from trajviz.surfaces import Rectangle
+from trajviz.surfaces.minima import Minima
 from trajviz.tracing import Array
 
 _HUES = (4, 5, 1, 0, 2, 3, 6, 7, 8, 9, 10)  # Positions in the palette, the most distinct first.
@@ -26,13 +26,6 @@ _PATTERNS = ("....", "////", "\\\\\\\\", "----", "||||", "xxxx", "++++", "oo")
 _NAMED = len(_PATTERNS)
 _PALEST = 0.3
 _MOST_PIXELS = 1024
-_INK_SHARES = {
-    Elsewhere.SETTLED: 0.42,
-    Elsewhere.MOVING: 0.13,
-    Elsewhere.DIVERGED: 0.92,
-    Elsewhere.UNDEFINED: 0.66,
-    Elsewhere.EXCLUDED: 0.0,
-}
 
 
 @dataclass(frozen=True)
@@ -42,6 +35,8 @@ class BasinImage:
     minima: Minima
     basin: Array
     steps: Array
+    greys: Mapping[Any, tuple[str, float]]
+    """The name and darkness of basins -1, -2 and so on, which lead to no minimum."""
     style: Style
 
     @cached_property
@@ -49,11 +44,11 @@ class BasinImage:
         """The basins that some start falls in."""
         counts = sum(
             np.bincount(
-                b.ravel() + len(Elsewhere), minlength=len(Elsewhere) + len(self.minima.points)
+                b.ravel() + len(self.greys), minlength=len(self.greys) + len(self.minima.points)
             )
             for b in self.basin
         )
-        return [int(index) - len(Elsewhere) for index in np.flatnonzero(counts)]
+        return [int(index) - len(self.greys) for index in np.flatnonzero(counts)]
 
     @cached_property
     def patterns(self) -> dict[int, str]:
@@ -74,7 +69,7 @@ class BasinImage:
             hues[0],
             *(hues[1 + i % (len(hues) - 1)] for i in range(len(self.minima.points) - 1)),
         ]
-        greys = [paper + _INK_SHARES[kind] * (ink - paper) for kind in reversed(Elsewhere)]
+        greys = [paper + share * (ink - paper) for _, share in reversed([*self.greys.values()])]
         return np.vstack([to_rgba_array(cycle)[:, :3], greys])
 
     @cached_property
@@ -120,12 +115,12 @@ class BasinImage:
             panel, local, marker="o", markersize=scale * (3.2 if len(local) < 20 else 1.6), **look
         )
 
-    def draw(self, layout: Layout, titles: Sequence[str]) -> None:
+    def draw(self, layout: Layout, titles: Sequence[str], notes: Sequence[str]) -> None:
         layout.text(
             f"{layout.heading(self.task.surface.title)}: where each start ends", heading=True
         )
         across = layout.across(len(titles), 15)
-        margins = Margins(tick_room(self.region, 4) - 0.2, 0.8, 1.8, 2.8)
+        margins = Margins(tick_room(self.region, 4) - 0.2, 0.8, 1.8 + 1.2 * any(notes), 2.8)
         aspect = float(np.clip(self.region.height / self.region.width, 0.6, 1.1))
         if len(titles) == 1 and layout.ems > 40:
             margins = margins._replace(left=0.2 * layout.ems, right=0.2 * layout.ems)
@@ -133,6 +128,18 @@ class BasinImage:
             ax = cell.axes(cell.inner_width(margins) * aspect, margins)
             self.draw_map(ax, index)
             fit_title(ax, titles[index], cell.inner_width(margins), self.style)
+            if any(notes):
+                small = self.style.venue.small
+                ax.set_title(ax.get_title("left"), pad=1.7 * small)
+                note = typography.shortened(notes[index], small, cell.width - 1.5 * self.style.em)
+                ax.annotate(
+                    note,
+                    (0, 1),
+                    (0, 3),
+                    "axes fraction",
+                    "offset points",
+                    color=self.style.theme.muted,
+                )
         layout.legend(*self._key())
         paper, hue = np.array(to_rgb(self.style.theme.paper)), self.colours[0]
         shades = LinearSegmentedColormap.from_list("steps", [hue, paper + _PALEST * (hue - paper)])
@@ -152,7 +159,7 @@ class BasinImage:
             entries[basin] = f"({x}, {y}), f = {value}"
         if len(found) > _NAMED:
             entries[found[_NAMED]] = f"{len(found) - _NAMED} more minima, not told apart"
-        entries |= {kind: str(kind) for kind in Elsewhere if kind in self.present}
+        entries |= {kind: name for kind, (name, _) in self.greys.items() if kind in self.present}
         edge: dict[str, Any] = dict(
             edgecolor=self.style.theme.ink, linewidth=0.3, hatch_linewidth=0.3
         )

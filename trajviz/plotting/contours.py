@@ -6,10 +6,12 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from contourpy import contour_generator
+from contourpy import ContourGenerator, contour_generator
 from matplotlib.axes import Axes
-from matplotlib.colors import BoundaryNorm, LightSource, LinearSegmentedColormap
+from matplotlib.collections import PathCollection
+from matplotlib.colors import LightSource, LinearSegmentedColormap
 from matplotlib.lines import Line2D
+from matplotlib.path import Path
 
 from trajviz.errors import InputError
 from trajviz.plotting import typography
@@ -52,14 +54,23 @@ class HeightGrid:
         return np.geomspace(offset, top + offset, LEVELS + 2)[1:-1] - offset
 
     @cached_property
-    def rings(self) -> Array:
-        """The contour lines, with NaN between them. A busy surface gets every few levels only."""
+    def _tracer(self) -> ContourGenerator:
         rises = np.ma.masked_invalid(self.heights - self.base)
         x, y = self.view.grid(len(rises))
-        tracer = contour_generator(x, y, rises, line_type="Separate")
-        by_level = [tracer.lines(level) for level in self.levels]
+        return contour_generator(x, y, rises, line_type="Separate", fill_type="OuterCode")
+
+    @cached_property
+    def bands(self) -> list[Path]:
+        """The areas below the first level, between each two, and above the last."""
+        by_band: Any = self._tracer.multi_filled(np.r_[-np.inf, self.levels, np.inf])
+        return [Path.make_compound_path(*map(Path, points, codes)) for points, codes in by_band]
+
+    @cached_property
+    def rings(self) -> Array:
+        """The contour lines, with NaN between them. A busy surface gets every few levels only."""
+        by_level = [self._tracer.lines(level) for level in self.levels]
         vertices = sum(len(ring) for rings in by_level for ring in rings)
-        stride = vertices // (_MOST_VERTICES * len(rises)) + 1
+        stride = vertices // (_MOST_VERTICES * len(self.heights)) + 1
         kept: list[Array] = [
             ring for rings in by_level[(stride - 1) // 2 :: stride] for ring in rings
         ]
@@ -81,21 +92,21 @@ def _shades(style: Style) -> LinearSegmentedColormap:
     return LinearSegmentedColormap.from_list("heights", [style.theme.valley, style.theme.peak])
 
 
-def draw_contours(ax: Axes, height_grid: HeightGrid, style: Style) -> Panel:
-    view, levels, theme = height_grid.view, height_grid.levels, style.theme
-    grid = (*view.grid(len(height_grid.heights)), height_grid.heights - height_grid.base)
-    if np.isnan(height_grid.heights).any():
-        holes = np.isnan(height_grid.heights) * 1.0
+def draw_contours(ax: Axes, grid: HeightGrid, style: Style) -> Panel:
+    view, levels, theme = grid.view, grid.levels, style.theme
+    if np.isnan(grid.heights).any():
+        holes = np.isnan(grid.heights) * 1.0
         hatching = ax.contourf(
-            *grid[:2], holes, [0.5, 2], colors="none", hatches=["////"], zorder=0
+            *view.grid(len(holes)), holes, [0.5, 2], colors="none", hatches=["////"], zorder=0
         )
         hatching.set(edgecolor=theme.contour, linewidth=0, hatch_linewidth=0.3)
     if len(levels):
-        norm = BoundaryNorm(levels, 256, extend="both")
-        fill = ax.contourf(*grid, levels, cmap=_shades(style), norm=norm, extend="both")
-        fill.set(rasterized=True, zorder=0.5)
+        # The bands are traced once, however many panels show them.
+        colours = _shades(style)(np.linspace(0, 1, len(levels) + 1))
+        fill = PathCollection(grid.bands, facecolors=colours, linewidths=0, antialiaseds=False)
+        ax.add_collection(fill, autolim=False).set(rasterized=True, zorder=0.5)
         look: dict[str, Any] = dict(color=theme.contour, linewidth=0.35 * style.scale, zorder=1)
-        ax.add_artist(Line2D(*height_grid.rings.T, **look))
+        ax.add_artist(Line2D(*grid.rings.T, **look))
     ax.set(xlim=view[:2], ylim=view[2:])
     return Panel(ax, view, style)
 
@@ -117,18 +128,18 @@ def draw_relief(ax: Any, function: Function, view: Rectangle, style: Style) -> P
     """A lit surface on a 3D Axes. Paths are projected by hand and drawn over it, never behind."""
     from mpl_toolkits.mplot3d.proj3d import proj_transform
 
-    height_grid, theme = HeightGrid.of(function, view, 70), style.theme
-    rises = height_grid.heights - height_grid.base
+    grid, theme = HeightGrid.of(function, view, 70), style.theme
+    rises = grid.heights - grid.base
     top = float(np.nanmax(rises)) or 1.0
     logarithmic = top > 8 * np.nanmedian(rises) > 0
     offset = float(np.nanquantile(rises, 0.02)) or 1e-6 * top
 
     def height(values: Array) -> Array:
-        rise = np.clip(values - height_grid.base, 0, top)
-        return np.log10(rise + offset) if logarithmic else rise + height_grid.base
+        rise = np.clip(values - grid.base, 0, top)
+        return np.log10(rise + offset) if logarithmic else rise + grid.base
 
-    z = height(height_grid.heights)
-    low, high = height(height_grid.base), height(height_grid.base + top)
+    z = height(grid.heights)
+    low, high = height(grid.base), height(grid.base + top)
     share = np.nan_to_num((z - low) / (high - low))
     shades = LinearSegmentedColormap.from_list("relief", [theme.valley, theme.contour])
     light = LightSource(300, 50).hillshade(share, dx=1 / len(z), dy=1 / len(z), vert_exag=0.5)
@@ -157,7 +168,7 @@ def draw_relief(ax: Any, function: Function, view: Rectangle, style: Style) -> P
     if logarithmic:
         marks = np.linspace(low, high, 4)[1:]
         values = [float(f"{value:.1g}") for value in 10**marks - offset]
-        values = [float(f"{height_grid.base + rise:.2g}") for rise in values if rise <= top]
+        values = [float(f"{grid.base + rise:.2g}") for rise in values if rise <= top]
         ax.set_zticks(height(np.array(values)), map(typography.number, values))
     ax.grid(False)
     projection = ax.get_proj()
@@ -171,5 +182,5 @@ def draw_relief(ax: Any, function: Function, view: Rectangle, style: Style) -> P
     look: dict[str, Any] = dict(
         color=theme.muted, linewidth=0.25 * style.scale, alpha=0.55, zorder=1.5
     )
-    ax.add_artist(Line2D(*place(height_grid.rings).T, **look))
+    ax.add_artist(Line2D(*place(grid.rings).T, **look))
     return Panel(ax, view, style, place)

@@ -9,12 +9,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from trajviz.engine.step import Task
+from trajviz.engine.task import Task
+from trajviz.engine.trajectories import Runs, Trajectory
 from trajviz.plotting import typography
 from trajviz.plotting.paths import MILESTONES, thinned
 from trajviz.plotting.pens import Pen
 from trajviz.plotting.style import Style
-from trajviz.studies.runs import Runs, Trajectory
+from trajviz.surfaces import Lowest
 from trajviz.tracing import Array
 
 
@@ -28,9 +29,11 @@ class Convergence:
 
     @cached_property
     def logarithmic(self) -> bool:
-        """False if a run ends well below f*, outside the domain: then f itself is shown."""
-        floor = self.task.surface.minimum - self.task.tolerance
-        return not any(t.values[-1] < floor for runs in self.runs for t in runs.trajectories)
+        """False if there is no f*, or a run ends well below it: then f itself is shown."""
+        surface = self.task.surface
+        ends = [t.values[-1] for runs in self.runs for t in runs.trajectories]
+        below = any(end < surface.minimum - self.task.tolerance for end in ends)
+        return surface.lowest != Lowest.NONE and not below
 
     @property
     def steps(self) -> int:
@@ -81,14 +84,15 @@ class Convergence:
             typography.mark_log(ax.yaxis, low, high, count + 1)
         else:
             typography.mark_linear(ax.yaxis, low, high, count)
-        label = "f − f*" if surface.known else "f − best f found"
+        label = "f − lowest found" if surface.lowest == Lowest.FOUND else "f − f*"
         ax.set_ylabel(label if self.logarithmic else "f", style="italic")
         ax.set(xlim=(-0.015 * (1 if self.log_time else self.steps), self.steps), ylim=(low, high))
         level = self.task.tolerance if self.logarithmic else surface.minimum
         guide: dict[str, Any] = dict(
             color=style.theme.muted, linewidth=0.5 * style.scale, dashes=(1.5, 3)
         )
-        ax.add_artist(Line2D(ax.get_xlim(), [level] * 2, zorder=1, **guide))
+        if surface.lowest != Lowest.NONE:
+            ax.add_artist(Line2D(ax.get_xlim(), [level] * 2, zorder=1, **guide))
 
     @property
     def label_room(self) -> float:

@@ -2,7 +2,7 @@
 
 import io
 import os
-from typing import Any
+from typing import Any, Self
 
 from matplotlib.backend_bases import RendererBase
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from trajviz.config.base import PICTURES
 from trajviz.config.recipes import METADATA_KEYS
 from trajviz.io import files
+from trajviz.plotting import windows
 from trajviz.plotting.style import Style
 
 _UNDATED: dict[str, dict[str, Any]] = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
@@ -45,6 +46,19 @@ class RecipeFigure(Figure):
             super().savefig(buffer if named else fname, format=kind, **options)
         if named:
             files.write(fname, buffer.getvalue())
+
+    def offered(self) -> Self:
+        windows.offer(self)
+        return self
+
+    def show(self, warn: bool = True) -> None:
+        """Open it in a window, or display it in a notebook."""
+        windows.show(self)
+
+    def _repr_mimebundle_(self, **_: Any) -> tuple[dict[str, bytes], dict[str, Any]]:
+        windows.withdraw(self)  # Or the notebook would show it again at the end of the cell.
+        png, size = self._repr_png_()
+        return {"image/png": png}, {"image/png": size}
 
     def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
         buffer = io.BytesIO()

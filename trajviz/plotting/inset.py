@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from trajviz.engine.trajectories import Runs
 from trajviz.plotting.contours import HeightGrid, Panel, draw_contours
-from trajviz.studies.runs import Runs
 from trajviz.surfaces import Rectangle, Surface
 from trajviz.tracing import Array
 
@@ -18,7 +18,9 @@ def end_game(surface: Surface, runs: Sequence[Runs], view: Rectangle) -> Rectang
     ends = np.reshape(
         [each.points[-1] for each in runs if not each.trajectories[0].failed], (-1, 2)
     )
-    places = np.vstack([surface.minima, ends])
+    places = np.vstack(
+        [np.reshape(surface.minima, (-1, 2)), ends[view.holds(ends.T)], surface.start]
+    )
     distances = np.abs(places[:, None] - ends).max(axis=2)
     near = distances < 0.06 * view.size
     centre = near.sum(axis=1).argmax()

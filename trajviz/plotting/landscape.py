@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 
 from trajviz.config import Appearance
 from trajviz.engine.outcomes import Outcome
+from trajviz.engine.trajectories import Trajectory
 from trajviz.plotting import paths
 from trajviz.plotting.contours import HeightGrid, draw_contours, label_plane
 from trajviz.plotting.curves import frame
@@ -16,7 +17,6 @@ from trajviz.plotting.layout import Layout, Margins
 from trajviz.plotting.pens import Pen, pens
 from trajviz.plotting.scene import fit_title
 from trajviz.plotting.style import Style
-from trajviz.studies.runs import Trajectory
 from trajviz.surfaces import Rectangle
 from trajviz.tracing import Array
 

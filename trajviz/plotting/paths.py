@@ -10,9 +10,9 @@ from matplotlib.patches import Polygon
 from matplotlib.transforms import Affine2D
 
 from trajviz.engine.outcomes import Outcome
+from trajviz.engine.trajectories import Trajectory
 from trajviz.plotting.contours import Panel
 from trajviz.plotting.pens import Pen
-from trajviz.studies.runs import Trajectory
 from trajviz.surfaces import Rectangle, Surface
 from trajviz.surfaces.constraints import Constraint, Disc
 from trajviz.tracing import Array
@@ -138,7 +138,7 @@ def draw_fan(panel: Panel, trajectories: Sequence[Trajectory], pen: Pen) -> None
 
 
 def draw_minima(panel: Panel, surface: Surface, size: float = 1.0) -> None:
-    """A star on each global minimum; a hollow one where it is only the best value found."""
+    """A star on each global minimum; a hollow one where it is only the lowest found."""
     theme, scale = panel.style.theme, size * panel.style.scale
     face, edge = (theme.ink, theme.paper) if surface.known else (theme.paper, theme.ink)
     look = dict(color=face, markeredgecolor=edge, markeredgewidth=0.45 * scale, zorder=LANDMARKS)

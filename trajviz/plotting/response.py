@@ -1,7 +1,7 @@
 """The final gap against one parameter, as curves, or against two, as heat maps."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -9,23 +9,31 @@ from matplotlib.axis import Axis
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch, Rectangle
 
-from trajviz.engine.step import Task
+from trajviz.engine.task import Task
+from trajviz.optimizers.stepper import Stepper
 from trajviz.plotting import typography
 from trajviz.plotting.layout import Layout, Margins
 from trajviz.plotting.pens import pens
 from trajviz.plotting.scales import add_bar, sequential
 from trajviz.plotting.scene import fit_title
 from trajviz.plotting.style import Style
-from trajviz.studies.sensitivity import Response
-from trajviz.studies.variations import from_axis, scale_of, to_axis
 from trajviz.tracing import Array
+from trajviz.tuning.space import Scale
 
 _FAILED = "at least half of the runs diverge or become undefined"
 
 
-def draw(layout: Layout, task: Task, responses: Sequence[Response]) -> None:
+class GapMap(NamedTuple):
+    label: str
+    optimizer: Stepper
+    axes: Mapping[str, Array]
+    """The values of each varied parameter."""
+    gap: Array
+
+
+def draw(layout: Layout, task: Task, responses: Sequence[GapMap]) -> None:
     style, title = layout.style, layout.heading(task.surface.title)
-    labels = [_label(response) for response in responses]
+    labels = [response.label for response in responses]
     if len(responses[0].axes) == 1:
         ax = layout.axes(max(0.42 * layout.width, 13 * style.em), Margins(4.7, 1.2))
         fit_title(ax, title, layout.inner_width(Margins(4.7, 1.2)), style)
@@ -52,42 +60,37 @@ def draw(layout: Layout, task: Task, responses: Sequence[Response]) -> None:
     layout.legend([Patch(**_hatching(style))], [_FAILED])
 
 
-def _label(response: Response) -> str:
-    optimizer = response.optimizer
-    return optimizer.label if optimizer.tuned in response.axes else optimizer.rated_label
-
-
-def _decades(task: Task, responses: Sequence[Response]) -> tuple[float, float]:
+def _decades(task: Task, responses: Sequence[GapMap]) -> tuple[float, float]:
     """The exponents between which gaps are shown: the least one, and the height of the surface."""
     with np.errstate(all="ignore"):
-        gaps = task.surface.function.value(task.surface.view.cells(16)) - task.surface.minimum
+        gaps = task.surface.function.value(task.surface.domain.cells(16)) - task.surface.minimum
     top = np.median(gaps[np.isfinite(gaps)]) if np.isfinite(gaps).any() else 1
     high = np.ceil(np.log10(max(top, task.tolerance))) + 1
     least = max(task.floor, min(response.gap.min() for response in responses))
     return min(np.floor(np.log10(least)), high - 2), high
 
 
-def _places(response: Response, position: int) -> tuple[str, str, Array]:
+def _places(response: GapMap, position: int) -> tuple[str, Scale, Array]:
     """A parameter's name, its scale, and where its values lie along that scale."""
     name, values = list(response.axes.items())[position]
-    scale = scale_of(response.optimizer.rule.parameters[name].allowed, values[0])
-    return name, scale, to_axis(values, scale)
+    scale = Scale.of(response.optimizer.parameters[name].allowed, values[0])
+    return name, scale, scale.places(values)
 
 
-def _mark(axis: Axis, name: str, scale: str, places: Array, count: int) -> None:
+def _mark(axis: Axis, name: str, scale: Scale, places: Array, count: int) -> None:
     low, high = places.min(), places.max()
-    marks = np.array(typography.ticks(low, high, count, whole=scale != "linear"))
-    values = from_axis(marks, scale)
-    if scale != "linear" and (marks % 1).any():
-        first, last = from_axis(np.array([low, high]), scale)
+    marks = np.array(typography.ticks(low, high, count, whole=scale != Scale.LINEAR))
+    values = scale.values(marks)
+    if scale != Scale.LINEAR and (marks % 1).any():
+        first, last = scale.values(np.array([low, high]))
         values = np.array(typography.ticks(first, last, count))
-        marks = to_axis(values, scale)
-    decades = scale == "log" and not (marks % 1).any()
+        marks = scale.places(values)
+    decades = scale == Scale.LOG and not (marks % 1).any()
     axis.set_ticks(marks, map(typography.power_of_ten if decades else typography.number, values))
     axis.set_label_text(name)
 
 
-def draw_curves(ax: Axes, task: Task, responses: Sequence[Response], style: Style) -> list[Line2D]:
+def draw_curves(ax: Axes, task: Task, responses: Sequence[GapMap], style: Style) -> list[Line2D]:
     _, high = _decades(task, responses)
     lines, bars = [], 0
     every = np.concatenate([_places(response, 0)[2] for response in responses])
@@ -95,7 +98,7 @@ def draw_curves(ax: Axes, task: Task, responses: Sequence[Response], style: Styl
         responses, pens([r.optimizer.source for r in responses], style), strict=True
     ):
         places, failed = _places(response, 0)[2], ~np.isfinite(response.gap)
-        line = pen.thinned(0.75).line(markevery=max(1, len(places) // 8), label=_label(response))
+        line = pen.thinned(0.75).line(markevery=max(1, len(places) // 8), label=response.label)
         line.set_data(places, np.where(failed, np.nan, response.gap.clip(task.floor, 1e290)))
         lines.append(ax.add_line(line))
         if failed.any():
@@ -140,7 +143,7 @@ def _hatching(style: Style) -> dict[str, Any]:
 
 
 def draw_heat_map(
-    ax: Axes, task: Task, responses: Sequence[Response], index: int, style: Style
+    ax: Axes, task: Task, responses: Sequence[GapMap], index: int, style: Style
 ) -> None:
     """One optimizer's map, on the colour scale of them all."""
     response = responses[index]

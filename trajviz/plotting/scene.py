@@ -1,5 +1,6 @@
 """A set of runs on their surface: the view, the panels and the legend."""
 
+import warnings
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,7 +9,12 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from trajviz.engine.step import Task
+from trajviz.config.paths import PathFigure
+from trajviz.engine.outcomes import Outcome
+from trajviz.engine.task import Task
+from trajviz.engine.trajectories import Runs
+from trajviz.errors import Caution
+from trajviz.optimizers import specs
 from trajviz.plotting import inset, paths, typography
 from trajviz.plotting.contours import (
     HeightGrid,
@@ -20,21 +26,27 @@ from trajviz.plotting.contours import (
 )
 from trajviz.plotting.convergence import Convergence
 from trajviz.plotting.layout import Layout, Margins
-from trajviz.plotting.pens import Pen
+from trajviz.plotting.pens import Pen, pens
 from trajviz.plotting.style import Style
-from trajviz.studies.runs import Runs
 from trajviz.surfaces import Rectangle
+from trajviz.surfaces.surface import point_text
 
 _MOST_DISTORTION = 2.5
 
 
-def fitted_view(task: Task, runs: Iterable[Runs]) -> Rectangle:
-    """The surface's view, grown for paths that stay near the domain. Failed runs never move it."""
+def view_of(task: Task, runs: Iterable[Runs], given: str | Sequence[float] | None) -> Rectangle:
+    """The view that was asked for, or else the surface's own, grown to hold the paths.
+
+    A run that arrives may widen it further than one that does not. A failed one never moves it.
+    """
     surface = task.surface
-    goals = np.array(surface.minima)
-    points = [goals[[np.hypot(*(goals - surface.start).T).argmin()]]]
-    near = surface.domain.scaled(1.3)
+    if given:
+        return surface.domain if isinstance(given, str) else Rectangle(*given)
+    goals = np.reshape(surface.minima, (-1, 2))
+    points = [goals[np.hypot(*(goals - surface.start).T).argsort()[:1]]]
     for trajectory in (t for each in runs for t in each.trajectories if not t.failed):
+        roaming = trajectory.outcome == Outcome.REACHED and not surface.bordered
+        near = surface.domain.scaled(3 if roaming else 1.3)
         points.append(trajectory.points[near.holds(trajectory.points.T)])
     held = Rectangle.around(np.vstack([*points, surface.start]))
     margin = 0.05 * np.array([surface.view.width, surface.view.height])
@@ -70,6 +82,32 @@ class Scene:
     zoom: bool = False
     log_time: bool = False
 
+    @classmethod
+    def of(
+        cls,
+        task: Task,
+        runs: Sequence[Runs],
+        figure: PathFigure,
+        style: Style,
+        aspect: float,
+        panels: Sequence[Sequence[int]] | None = None,
+    ) -> "Scene":
+        """`panels` groups the runs that are drawn over one another."""
+        highlight = specs.pick(figure.highlight, runs) if figure.highlight else ()
+        view = view_of(task, runs, figure.view)
+        if not any(view.holds(each.points.T).any() for each in runs):
+            message = f"no path enters the view; they start at {point_text(task.surface.start)}"
+            warnings.warn(f"{message}, and --start moves them", Caution, stacklevel=2)
+        return cls(
+            task,
+            runs,
+            pens([each.source for each in runs], style, panels, highlight),
+            style,
+            *((view, 0.85) if figure.three_d else shaped(view, aspect, exact=bool(figure.view))),
+            three_d=figure.three_d,
+            zoom=getattr(figure, "zoom", False),
+        )
+
     @property
     def everyone(self) -> range:
         return range(len(self.runs))
@@ -95,20 +133,21 @@ class Scene:
     def height_in(self, layout: Layout, margins: Margins | None = None) -> float:
         return layout.inner_width(margins or self.margins) * min(self.aspect, 1.15)
 
-    def add_panel(self, layout: Layout, title: str, margins: Margins | None = None) -> Panel:
-        """A new panel on the layout, with the surface and its landmarks but no paths."""
-        margins = margins or self.margins
+    def add_panel(self, layout: Layout, title: str, bare: Margins | None = None) -> Panel:
+        """A new panel with the surface and its landmarks. One in `bare` margins has no ticks."""
+        margins = bare or self.margins
         projection = "3d" if self.three_d else None
         ax = layout.axes(self.height_in(layout, margins), margins, projection=projection)
         fit_title(ax, title, layout.inner_width(margins) + 0.8 * self.style.em, self.style)
-        return self.draw_surface(ax, ticks=max(3, min(7, int(layout.ems / 4))))
+        return self.draw_surface(ax, ticks=0 if bare else max(3, min(7, int(layout.ems / 4))))
 
     def draw_surface(self, ax: Axes, ticks: int = 6) -> Panel:
         if ax.name == "3d":
             panel = draw_relief(ax, self.task.surface.function, self.view, self.style)
         else:
             panel = draw_contours(ax, self.height_grid, self.style)
-            label_plane(ax, self.view, ticks)
+            if ticks:
+                label_plane(ax, self.view, ticks)
             ax.set_box_aspect(self.aspect)
         self.draw_landmarks(panel)
         return panel

@@ -1,6 +1,8 @@
 """Print sizes and colour themes. They apply inside `Style.applied` and nowhere else."""
 
-from contextlib import AbstractContextManager
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -8,7 +10,10 @@ import matplotlib as mpl
 
 from trajviz.config import Appearance
 
-_DRAWING = tuple(
+DRAWING = threading.RLock()
+"""matplotlib's settings, fonts and maths parser are global, so one thread draws at a time."""
+
+_SETTINGS = tuple(
     f"{group}."
     for groups in (
         "lines patch hatch font text mathtext axes xtick ytick grid",
@@ -98,7 +103,12 @@ class Style:
         """How much heavier lines and markers are than in print."""
         return max(1.0, self.venue.small / 7.5)
 
-    def applied(self) -> AbstractContextManager[None]:
+    @contextmanager
+    def applied(self) -> Iterator[None]:
+        with DRAWING, mpl.rc_context(self._settings()):
+            yield
+
+    def _settings(self) -> dict[Any, Any]:
         venue, theme, hairline = self.venue, self.theme, 0.6 * self.scale
         settings: dict[Any, Any] = {
             "font.family": list(venue.fonts),
@@ -138,6 +148,6 @@ class Style:
         defaults = {
             key: value
             for key, value in mpl.rcParamsDefault.items()
-            if key.startswith(_DRAWING) and mpl.rcParams[key] != value
+            if key.startswith(_SETTINGS) and mpl.rcParams[key] != value
         }
-        return mpl.rc_context(defaults | settings)
+        return defaults | settings

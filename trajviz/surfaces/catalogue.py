@@ -1,11 +1,12 @@
 """The surfaces in `functions/`, and users' files in the same format."""
 
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
 import trajviz_functions
 
-from trajviz.config.surface_file import SurfaceFile
+from trajviz.config.surface_file import GROUPS, SurfaceFile
 from trajviz.errors import InputError, simplified
 from trajviz.io import files
 
@@ -21,6 +22,18 @@ def _paths() -> dict[str, Path]:
 
 def names() -> list[str]:
     return list(_paths())
+
+
+def expanded(given: Iterable[str | SurfaceFile]) -> list[str | SurfaceFile]:
+    """The surfaces, with each group's members in its place, and none of them twice."""
+    groups = {simplified(group): group for group in GROUPS}
+    surfaces: list[str | SurfaceFile] = []
+    for surface in given:
+        if group := isinstance(surface, str) and groups.get(simplified(surface)):
+            surfaces += [name for name in names() if group in ("all", *entry(name).properties)]
+        else:
+            surfaces.append(surface)
+    return list(dict.fromkeys(surfaces))
 
 
 def read(path: files.PathLike) -> SurfaceFile:

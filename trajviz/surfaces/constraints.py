@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from trajviz.surfaces import Point, Rectangle
+from trajviz.surfaces.rectangle import Rectangle
+from trajviz.surfaces.surface import Point
 from trajviz.tracing import Array, Namespace
 
 

@@ -39,7 +39,7 @@ def _differentiate(operations: list[str]) -> bytes:
     table = {}
     for op in operations:
         operands = (x, y) if op in _BINARY else (x,)
-        result = (OPERATORS.get(op) or getattr(sympy, op))(*operands)
+        result = (OPERATORS.get(op) or getattr(sympy, "Pow" if op == "pow" else op))(*operands)
         # powsimp turns y*x^y/x into y*x^(y-1), which is defined at zero.
         table[op] = [str(sympy.powsimp(result.diff(operand))) for operand in operands]
     return json.dumps(table).encode()

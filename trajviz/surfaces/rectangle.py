@@ -24,6 +24,10 @@ class Rectangle(NamedTuple):
         x, y = map(float, centre)
         return cls(x - width / 2, x + width / 2, y - height / 2, y + height / 2)
 
+    @classmethod
+    def square(cls, half: float) -> "Rectangle":
+        return cls(-half, half, -half, half)
+
     @property
     def width(self) -> float:
         return self.right - self.left
@@ -50,6 +54,17 @@ class Rectangle(NamedTuple):
 
     def including(self, points: Array) -> "Rectangle":
         return Rectangle.around(np.vstack([self.corners, np.reshape(points, (-1, 2))]))
+
+    def widened(self, points: Array) -> "Rectangle":
+        """The rectangle, grown if need be to hold the points with a margin."""
+        held = self.including(points)
+        return self if held == self else held.scaled(1.1)
+
+    def within(self, other: "Rectangle") -> "Rectangle":
+        """The part that lies in `other`, or all of `other` if there is none."""
+        limits = np.repeat(other[::2], 2), np.repeat(other[1::2], 2)
+        inner = Rectangle(*np.clip(self, *limits).tolist())
+        return inner if inner.width and inner.height else other
 
     def scaled(self, factor: float) -> "Rectangle":
         return Rectangle.centred(self.centre, self.width * factor, self.height * factor)

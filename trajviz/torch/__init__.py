@@ -3,7 +3,7 @@
 from trajviz.optimizers import RULES
 from trajviz.torch.optimizer import RuleOptimizer, optimizer_class
 from trajviz.torch.recorder import Recorder
-from trajviz.training.task import Task
+from trajviz.torch.task import TrainingTask as Task
 
 globals().update({rule.__name__: optimizer_class(rule) for rule in RULES.values()})
 

@@ -1,149 +1,123 @@
-"""Parameters that step together, and the running of a program's phases on them."""
+"""The fused path: parameters that step together, and a program's passes as kernels on them."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
+from importlib.util import find_spec
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from trajviz.torch.fused import FusedSweeper, launcher
-from trajviz.torch.plain import Columns, namespace, plain_sweep, upload
-from trajviz.torch.program import Phase, Program, Programs, Scalars, Sweep
-from trajviz.torch.trace import STEP, Level
+from trajviz.torch.addresses import AddressTable, blocks_of, order, upload
+from trajviz.torch.pattern import STEP
+from trajviz.torch.program import Pass, Phase, Program
+from trajviz.torch.tensors import Tensors, gathered, spread, working_dtype
 
 Group = dict[str, Any]
-Sweeper = Callable[[Sweep, Columns, Tensor], Tensor | None]
+Launch = Callable[[Pass, Tensor, Tensor, Sequence[AddressTable]], Tensor]
+"""Runs a pass on blocks, with scalars. If the pass sums, it gives a row of sums for each block."""
 
 
-def working_dtype(p: Tensor) -> torch.dtype:
-    """The dtype of the arithmetic and the state: never below float32."""
-    return torch.promote_types(p.dtype, torch.float32)
+@cache
+def launcher(device: torch.device, dtype: torch.dtype) -> Launch | None:
+    """What runs kernels on such tensors, if anything does."""
+    if device.type == "cuda" and find_spec("triton"):
+        from trajviz.torch import triton_kernel
+
+        return triton_kernel.launch
+    if device.type == "cpu" and dtype in (torch.float32, torch.float64):
+        from trajviz.torch import cpu_kernel
+
+        return cpu_kernel.launch
+    return None
 
 
 class Bucket:
-    """Parameters with the same group, program, device, dtype, step count and scalar state."""
+    """Dense parameters with the same group, device, dtype, step count and scalar state."""
 
     def __init__(
-        self,
-        group: Group,
-        program: Program,
-        params: list[Tensor],
-        states: list[dict[str, Any]],
-        sweeper: Sweeper,
+        self, group: Group, program: Program, params: list[Tensor], states: list[dict[str, Any]]
     ) -> None:
-        self.group, self.program, self.params, self.states = group, program, params, states
-        self.sweeper = sweeper
+        self.group, self.params, self.states = group, params, states
         self.device, self.dtype = params[0].device, working_dtype(params[0])
+        self.launch, self.blocks = launcher(self.device, params[0].dtype), blocks_of(params)
         self.columns: dict[str, list[Any]] = {"p": params}
+        """By name (`p`, `grad0`, `state.m`, ...), one tensor for each parameter."""
         self.known: dict[str, Any] = {}
-        """The scalar inputs by name: floats, and tensors for what depends on a sum."""
-        for key, level in program.entries.items():
-            if level == Level.COORDINATE:
-                self.columns[f"state.{key}"] = [
-                    _laid_out_like(p, state, key) for p, state in zip(params, states, strict=True)
-                ]
-            elif key in states[0]:
-                value = float(states[0][key])
-                on_host = level == Level.HOST
-                self.known[f"state.{key}"] = value if on_host else self.upload([value])[0]
+        """The scalar inputs by name."""
+        self.scalar_keys = [key for key, wide in program.by_weight.items() if not wide]
+        self.tables: dict[str, AddressTable] = {}
+        for key in program.by_weight:
+            if key in self.scalar_keys:
+                self.known[f"state.{key}"] = gathered([states[0][key]])
+            else:
+                pairs = zip(params, states, strict=True)
+                self.columns[f"state.{key}"] = [_laid_out_like(p, own, key) for p, own in pairs]
 
-    def upload(self, values: Sequence[float], dtype: torch.dtype = torch.float64) -> Tensor:
-        return upload(values, dtype, self.device)
+    def run(self, work: Pass) -> Tensor:
+        """Write the pass's results, or return their float64 sums."""
+        for name in work.tensors:
+            # The plan vouches for parameters and state. Gradients move between steps.
+            if name not in self.tables or name.startswith("grad"):
+                self.tables[name] = AddressTable.of(self.columns[name], self.tables.get(name))
+        assert self.launch
+        tables = [self.tables[name] for name in work.tensors]
+        sums = self.launch(work, self.blocks, self._packed(work.scalars(self.known)), tables)
+        if not work.summed:
+            torch.autograd.graph.increment_version(self.params)
+        return sums.sum(0, dtype=torch.float64) if work.summed else sums
 
-    def evaluate(self, scalars: Scalars, dtype: torch.dtype) -> Tensor:
-        if scalars.all_on_host:
-            return self.upload(scalars.host(self.known), dtype)
-        from_host = iter(self.upload(scalars.host(self.known)).unbind())
-        arguments = [self.known[name] if name else next(from_host) for name in scalars.names]
-        results = scalars.formula.function(namespace(torch.float64), *arguments)
-        return torch.stack(results).to(dtype)
+    def _packed(self, scalars: Sequence[Any]) -> Tensor:
+        on_host = [0.0 if isinstance(value, Tensors) else float(value) for value in scalars]
+        packed = upload(on_host, self.dtype, self.device)
+        for index, value in enumerate(scalars):
+            if isinstance(value, Tensors):
+                packed[index] = value.parts[0]
+        return packed
 
-    def sweep(self, sweep: Sweep) -> Any:
-        return self.sweeper(sweep, self.columns, self.evaluate(sweep.scalars, self.dtype))
-
-    def apply(self, phase: Phase) -> None:
-        """Make a phase's changes, once its sums are known."""
-        if phase.write:
-            self.sweep(phase.write)
-        changes: dict[str, Any] = {}
-        if phase.host_names:
-            changes.update(zip(phase.host_names, phase.host(self.known), strict=True))
-        if phase.reduced_names:
-            values = self.evaluate(phase.reduced, torch.float64).unbind()
-            changes.update(zip(phase.reduced_names, values, strict=True))
-        self.known.update(changes)
-
-    def publish(self, step: int) -> None:
+    def publish(self) -> None:
         """Record the step count and the scalar state with each parameter."""
-        shared = {
-            key: self.known[f"state.{key}"]
-            for key, level in self.program.entries.items()
-            if level < Level.COORDINATE
-        }
-        shared[STEP] = step
+        values = {key: self.known[f"state.{key}"] for key in self.scalar_keys}
+        shared = {k: v.parts[0] if isinstance(v, Tensors) else float(v) for k, v in values.items()}
+        shared[STEP] = int(self.known["t"])
         for state in self.states:
             state.update(shared)
 
 
-def run(buckets: Sequence[Bucket], phase_of: Callable[[Program], Phase]) -> None:
+def run(buckets: Sequence[Bucket], phase: Phase) -> None:
     """Run one phase. Its sums span all buckets, whatever their group or device."""
-    phases = [phase_of(bucket.program) for bucket in buckets]
-    for sweeps in zip(*(phase.sums for phase in phases), strict=True):
-        first, *others = map(Bucket.sweep, buckets, sweeps)
-        totals = sum((part.to(first.device) for part in others), first)
+    for work in phase.sums:
+        first, *others = (bucket.run(work) for bucket in buckets)
+        totals = sum((part.to(first.device) for part in others), first).unbind()
         for bucket in buckets:
-            values = totals.to(bucket.device).unbind()
-            bucket.known.update(zip(sweeps[0].results, values, strict=True))
-    for bucket, phase in zip(buckets, phases, strict=True):
-        bucket.apply(phase)
+            bucket.known.update(zip(work.results, (Tensors([t]) for t in totals), strict=True))
+    for bucket in buckets:
+        if phase.write:
+            bucket.run(phase.write)
+        if phase.scalar_names:
+            bucket.known.update(zip(phase.scalar_names, phase.scalars(bucket.known), strict=True))
 
 
 def form_buckets(
-    group: Group,
-    programs: Programs,
-    members: Iterable[tuple[Tensor, dict[str, Any]]],
-    *,
-    fused: bool,
+    group: Group, program: Program, members: Iterable[tuple[Tensor, dict[str, Any]]]
 ) -> list[Bucket]:
     """Sort a group's parameters, each given with its state, into as few buckets as possible."""
     number = cache(float)  # A bucket shares its scalars, so each is read from the device once.
-    sorted_members = defaultdict(list)
+    scalars = [STEP, *(key for key, wide in program.by_weight.items() if not wide)]
+    alike = defaultdict(list)
     for p, state in members:
-        program = programs.sliced if p.ndim > 1 else programs.flat
-        scalars = (k for k, level in program.entries.items() if level < Level.COORDINATE)
-        history = tuple(number(state.get(key, 0)) for key in (STEP, *scalars))
-        flat = program is programs.flat and _is_flat(p)
-        sorted_members[program, flat, p.device, p.dtype, history].append((p, state))
-    buckets = []
-    for (program, flat, device, dtype, _), pairs in sorted_members.items():
-        params, states = [p for p, _ in pairs], [state for _, state in pairs]
-        launch = launcher(device, dtype) if flat and fused else None
-        sweeper = FusedSweeper(params, launch) if launch else plain_sweep
-        buckets.append(Bucket(group, program, params, states, sweeper))
-    return buckets
-
-
-def _is_flat(p: Tensor) -> bool:
-    """Whether `p` fills one stretch of memory, and its gradient another in the same order."""
-    dense = _order(torch.empty_like(p, device="meta"))
-    return p.numel() > 0 and all(
-        type(tensor) in (Tensor, torch.nn.Parameter)
-        and (tensor.dtype, _order(tensor)) == (p.dtype, dense)
-        for tensor in (p, p.grad)
-        if tensor is not None
-    )
-
-
-def _order(tensor: Tensor) -> list[int]:
-    return [step for step, size in zip(tensor.stride(), tensor.shape, strict=True) if size > 1]
+        alike[p.device, p.dtype, *(number(state[key]) for key in scalars)].append((p, state))
+    return [
+        Bucket(group, program, [p for p, _ in pairs], [state for _, state in pairs])
+        for pairs in alike.values()
+    ]
 
 
 def _laid_out_like(p: Tensor, state: dict[str, Any], key: str) -> Tensor:
-    """A state tensor, created if it is new, and moved if the parameter has been."""
-    old, dtype = state.get(key), working_dtype(p)
-    if old is None or (old.device, old.dtype, _order(old)) != (p.device, dtype, _order(p)):
-        new = torch.empty_like(p, dtype=dtype)
-        state[key] = new if old is None else new.copy_(old)
+    """A state tensor, moved if the parameter has been."""
+    old, dtype = state[key], working_dtype(p)
+    layout = isinstance(old, Tensor) and (old.shape, old.device, old.dtype, order(old))
+    if layout != (p.shape, p.device, dtype, order(p)):
+        state[key] = torch.empty_like(p, dtype=dtype).copy_(spread(p, old))
     return state[key]

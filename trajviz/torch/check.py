@@ -5,11 +5,11 @@ from typing import Any
 
 import torch
 
-from trajviz.analyses.prepared import saved_form
 from trajviz.analyses.report import Report
 from trajviz.config import Check
 from trajviz.errors import InputError
 from trajviz.io.tables import Table
+from trajviz.optimizers.specs import Spec
 from trajviz.progress import tracked
 from trajviz.torch import devices, parity
 from trajviz.torch.choosing import runnable
@@ -17,7 +17,7 @@ from trajviz.torch.choosing import runnable
 EVERY_RULE = ("all", "super-adam:tau=1", *(f"super-adam:case={case}" for case in (2, 3, 4)))
 
 
-class Checked(Report):
+class Checked(Report[Check]):
     def __init__(self, experiment: Check) -> None:
         device = devices.named(experiment.device)
         self.device = devices.describe(device)
@@ -25,7 +25,7 @@ class Checked(Report):
         rules = [optimizer.rule for optimizer in self.optimizers]
         if any(optimizer.schedule for optimizer in self.optimizers):
             raise InputError("check runs at a constant rate; drop schedule=")
-        super().__init__(saved_form(experiment, self.optimizers))
+        super().__init__(experiment.replace(optimizers=list(map(Spec.of, self.optimizers))))
         self.results = [
             parity.measure(rule, device, experiment.steps, experiment.seed)
             for rule in tracked(rules, "checking")

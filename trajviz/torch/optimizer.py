@@ -1,34 +1,36 @@
 """The adapter that makes a `torch.optim.Optimizer` of any rule."""
 
 import copy
-import operator
-from collections.abc import Callable, Iterable
-from contextlib import nullcontext
+import inspect
+from collections.abc import Iterable
+from functools import partial
 from itertools import chain
 from typing import Any, ClassVar
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from trajviz.errors import InputError
 from trajviz.optimizers import Rule
-from trajviz.torch import groups
-from trajviz.torch.bucket import Bucket, Group, form_buckets, run
+from trajviz.torch import bucket, groups
+from trajviz.torch.addresses import is_flat
+from trajviz.torch.bucket import Group
+from trajviz.torch.direct import DirectStep
+from trajviz.torch.pattern import HELD, ITERATE, STEP, Structure, pattern_of, rule_of, structure_of
 from trajviz.torch.plan import Plan
-from trajviz.torch.program import Programs, programs
-from trajviz.torch.replay import RandomState, buffers_kept
-from trajviz.torch.trace import HELD, ITERATE, STEP
+from trajviz.torch.program import Program, program_of
+from trajviz.torch.replay import Closure, RandomState, Reevaluation
 
 FORMAT = 1
 """The version of what `state_dict` holds."""
-
-Closure = Callable[[], Any]
 
 
 class RuleOptimizer(torch.optim.Optimizer):
     """The base of every class in `trajviz.torch`. Keywords are the rule's parameters.
 
-    `fused=False` steps with plain torch operations instead of a compiled kernel.
+    A rule that can be traced steps as a compiled kernel. Otherwise, or with `fused=False`, its
+    `step` is called directly on the tensors.
     """
 
     rule: ClassVar[type[Rule]]
@@ -43,14 +45,14 @@ class RuleOptimizer(torch.optim.Optimizer):
     @property
     def evaluations(self) -> int:
         """Gradient evaluations in each step. With more than one, `step` needs a closure."""
-        return 1 + len(self._programs(self.param_groups[0]).flat.probes)
+        return pattern_of(self._structure()).evaluations
 
     def add_param_group(self, param_group: Group) -> None:
         known = {*self.rule.parameters, "betas", "momentum"}
         options = {k: v for k, v in param_group.items() if k in known and v is not None}
         rule = groups.checked(self._rule_of(self.defaults), options)
-        own = programs(rule)
-        if self.param_groups and own is not self._programs(self.param_groups[0]):
+        pattern_of(own := structure_of(self.rule, rule.values))
+        if self.param_groups and own != self._structure():
             raise InputError(
                 f"{rule.name}: groups may differ in numbers, but not in structural options "
                 "or in which parameters are derived"
@@ -67,24 +69,23 @@ class RuleOptimizer(torch.optim.Optimizer):
         numbers. One that wants an independent sample calls `resample`, a closure on another
         batch, or else `closure` with new random numbers.
         """
-        loss = randomness = None
+        structure, loss, randomness = self._structure(), None, None
+        program = program_of(structure)
         if closure is not None:
-            if self.evaluations > 1:
+            if program is None or program.probes:
                 randomness = RandomState(p.device for p in self._params())
             with torch.enable_grad():
                 loss = closure()
         with torch.no_grad():
-            plan = self._planned()
-            buckets = self._prepared(plan.buckets)
-            if buckets and buckets[0].program.probes:
-                if closure is None or randomness is None:
-                    raise InputError(
-                        f"{self.rule.name} evaluates the gradient {self.evaluations} times a step; "
-                        "call step(closure), with a closure that computes the loss and its backward"
-                    )
-                self._probe(buckets, closure, resample or closure, randomness)
-            run(buckets, operator.attrgetter("finish"))
-        plan.close_step()
+            active = [[p for p in g["params"] if p.grad is not None] for g in self.param_groups]
+            if self._plan is None or not self._plan.still_holds(self, active):
+                self._plan = self._planned(active, structure)
+            again = Reevaluation(self, self.rule.name, closure, resample, randomness)
+            if self._plan and program:
+                self._step_fused(self._plan, program, again)
+            else:
+                for step in self._direct_steps(active, structure):
+                    step.take(again.firsts(step.params), partial(again.at, step.params))
         return loss
 
     @torch.no_grad()
@@ -139,20 +140,25 @@ class RuleOptimizer(torch.optim.Optimizer):
     def _rule_of(self, group: Group) -> Rule:
         return self.rule().replace(**groups.current(self.rule, group))
 
-    def _programs(self, group: Group) -> Programs:
-        return programs(self._rule_of(group))
+    def _structure(self) -> Structure:
+        return structure_of(self.rule, groups.current(self.rule, self.param_groups[0]))
 
-    def _planned(self) -> Plan:
-        active = [[p for p in g["params"] if p.grad is not None] for g in self.param_groups]
-        if self._plan is None or not self._plan.still_holds(self, active):
-            self._check(chain.from_iterable(active))
-            newcomers = [[p for p in params if not self.state[p]] for params in active]
-            starting = self._prepared(self._formed(newcomers, fused=False))
-            run(starting, operator.attrgetter("start"))
-            for bucket in starting:
-                bucket.publish(0)
-            self._plan = Plan(self, active, self._formed(active, fused=True))
-        return self._plan
+    def _planned(self, active: list[list[Tensor]], structure: Structure) -> Plan | None:
+        """Give new parameters their state. There is a plan only if kernels can take them all."""
+        self._check(chain.from_iterable(active))
+        newcomers = [[p for p in params if not self.state[p]] for params in active]
+        for step in self._direct_steps(newcomers, structure):
+            step.start()
+        program, pairs = program_of(structure), list(zip(self.param_groups, active, strict=True))
+        if not (program and program.fusable) or not all(
+            group["fused"] and is_flat(p) and bucket.launcher(p.device, p.dtype)
+            for group, params in pairs
+            for p in params
+        ):
+            return None
+        members = ((group, [(p, self.state[p]) for p in params]) for group, params in pairs)
+        buckets = [b for group, own in members for b in bucket.form_buckets(group, program, own)]
+        return Plan(self, active, buckets)
 
     def _check(self, params: Iterable[Tensor]) -> None:
         for p in params:
@@ -164,62 +170,36 @@ class RuleOptimizer(torch.optim.Optimizer):
                 raise InputError("the optimizer is in eval mode; call its train() before training")
             _check_shapes(p, self.state[p])
 
-    def _formed(self, members: list[list[Tensor]], *, fused: bool) -> list[Bucket]:
-        return [
-            bucket
+    def _direct_steps(self, members: list[list[Tensor]], structure: Structure) -> list[DirectStep]:
+        """One for all the parameters or, where that gives the same, one each, to spare memory."""
+        rule, pattern, program = rule_of(structure), pattern_of(structure), program_of(structure)
+        rows = [
+            (p, self.state[p], values)
             for group, params in zip(self.param_groups, members, strict=True)
-            for bucket in form_buckets(
-                group,
-                self._programs(group),
-                [(p, self.state[p]) for p in params],
-                fused=fused and group["fused"],
-            )
+            for values in [groups.current(self.rule, group)]
+            for p in params
         ]
+        parts = [[row] for row in rows] if program and program.separable else filter(None, [rows])
+        return [DirectStep(rule, pattern, *zip(*part, strict=True)) for part in parts]
 
-    def _prepared(self, buckets: list[Bucket]) -> list[Bucket]:
-        """The buckets, with this step's gradients and hyperparameters in place."""
-        for bucket in buckets:
-            for key, value in groups.current(self.rule, bucket.group).items():
-                bucket.known[f"rule.{key}"] = value
-            bucket.known["t"] = int(bucket.states[0].get(STEP, 0)) + 1
-            bucket.columns["grad0"] = [p.grad for p in bucket.params]
-        return buckets
-
-    def _probe(
-        self, buckets: list[Bucket], closure: Closure, resample: Closure, randomness: RandomState
-    ) -> None:
-        """Gather the gradients after the first, and leave the model as that one left it."""
-        params, moving = self._params(), [p for bucket in buckets for p in bucket.params]
-        places = [p.clone() for p in moving]
-        # Copies, because DistributedDataParallel may reuse a gradient's memory.
-        first = [None if p.grad is None else p.grad.clone() for p in params]
-        first_of = dict(zip(params, first, strict=True))
-        for bucket in buckets:
-            bucket.columns["grad0"] = [first_of[p] for p in bucket.params]
-        for index, probe in enumerate(buckets[0].program.probes):
-            try:
-                run(buckets, lambda program: program.probes[index].move)  # noqa: B023
-                self.zero_grad()
-                torch.clear_autocast_cache()  # It may hold copies of the weights before the move.
-                with (
-                    nullcontext() if probe.independent else randomness.replayed(),
-                    buffers_kept(),
-                    torch.enable_grad(),
-                ):
-                    (resample if probe.independent else closure)()
-                if all(p.grad is None for p in moving):
-                    raise InputError("the closure left no gradient; it must call backward()")
-                for bucket in buckets:
-                    bucket.columns[f"grad{index + 1}"] = list(map(_gradient_copy, bucket.params))
-            finally:
-                for p, place in zip(moving, places, strict=True):
-                    p.copy_(place)
-                for p, gradient in first_of.items():
-                    p.grad = gradient
-
-
-def _gradient_copy(p: Tensor) -> Tensor:
-    return torch.zeros_like(p) if p.grad is None else torch.empty_like(p).copy_(p.grad)
+    def _step_fused(self, plan: Plan, program: Program, again: Reevaluation) -> None:
+        buckets = plan.buckets
+        for each in buckets:
+            for key, value in groups.current(self.rule, each.group).items():
+                each.known[f"rule.{key}"] = (
+                    np.float64(value) if isinstance(value, int | float | Tensor) else value
+                )
+            each.known["t"] = np.float64(each.states[0][STEP] + 1)
+            each.columns["grad0"] = again.firsts(each.params)
+        for number, probe in enumerate(program.probes if buckets else (), 1):
+            moving = [p for each in buckets for p in each.params]
+            move = partial(bucket.run, buckets, probe.move)
+            gradients = iter(again.at(moving, move, probe.independent))
+            for each in buckets:
+                each.columns[f"grad{number}"] = [next(gradients) for _ in each.params]
+        if buckets:
+            bucket.run(buckets, program.finish)
+        plan.close_step()
 
 
 def _check_shapes(p: Tensor, state: dict[str, Any]) -> None:
@@ -236,5 +216,20 @@ _CLASSES: dict[type[Rule], type[RuleOptimizer]] = {}
 
 def optimizer_class(rule: type[Rule]) -> type[RuleOptimizer]:
     """The `torch.optim.Optimizer` subclass that steps with `rule`, which may be your own."""
-    members = dict(rule=rule, __doc__=rule.__doc__, __module__="trajviz.torch")
-    return _CLASSES.setdefault(rule, type(rule.__name__, (RuleOptimizer,), members))
+    if rule not in _CLASSES:
+        members = dict(rule=rule, __doc__=rule.__doc__, __module__="trajviz.torch")
+        _CLASSES[rule] = type(
+            rule.__name__, (RuleOptimizer,), members | {"__signature__": _signature(rule)}
+        )
+    return _CLASSES[rule]
+
+
+def _signature(rule: type[Rule]) -> inspect.Signature:
+    """The rule's parameters as keywords, for `help`."""
+    parameter = inspect.Parameter
+    listed = [parameter("params", parameter.POSITIONAL_OR_KEYWORD, annotation="ParamsT")]
+    for name, own in rule.parameters.items():
+        kind = parameter.POSITIONAL_OR_KEYWORD if name == "lr" else parameter.KEYWORD_ONLY
+        listed.append(parameter(name, kind, default=own.default, annotation=own.annotation))
+    listed.append(parameter("fused", parameter.KEYWORD_ONLY, default=True, annotation="bool"))
+    return inspect.Signature([*listed, parameter("options", parameter.VAR_KEYWORD)])

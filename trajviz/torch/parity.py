@@ -13,9 +13,9 @@ from torch import Tensor, nn, optim
 from trajviz.optimizers import RULES, Rule, State
 from trajviz.torch import groups
 from trajviz.torch.optimizer import optimizer_class
+from trajviz.torch.pattern import ITERATE, state_key
 from trajviz.torch.reference import Reference
 from trajviz.torch.replay import RandomState
-from trajviz.torch.trace import ITERATE, state_key
 from trajviz.tracing import Array
 
 PATH_TOLERANCE = 1e-10

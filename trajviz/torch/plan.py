@@ -33,7 +33,7 @@ class Plan:
 
     def close_step(self) -> None:
         for bucket in self.buckets:
-            bucket.publish(bucket.known["t"])
+            bucket.publish()
             # Holding the gradients would defeat zero_grad(set_to_none=True).
             for name in [name for name in bucket.columns if name.startswith("grad")]:
                 del bucket.columns[name]

@@ -1,82 +1,59 @@
-"""A traced step, scheduled as sweeps over the weights."""
+"""A traced step, scheduled as passes over the weights."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
-from operator import attrgetter
-from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from trajviz.errors import InputError
-from trajviz.optimizers import Rule
-from trajviz.torch.formula import Formula
-from trajviz.torch.trace import Level, Trace, record
-from trajviz.tracing import OPERATIONS, Graph
+from trajviz.optimizers.purity import impurity
+from trajviz.torch.pattern import Structure, pattern_of, rule_of
+from trajviz.torch.replay import RandomState
+from trajviz.torch.tensors import Weights
+from trajviz.torch.trace import Trace, record
+from trajviz.tracing import Array, Graph, Subgraph, python_function
 
-_NUMPY = SimpleNamespace(**OPERATIONS, number=np.float64)
-
-
-class HostScalars:
-    """Values that follow from the hyperparameters and the step number."""
-
-    def __init__(self, trace: Trace, nodes: Sequence[int]) -> None:
-        self.formula = Formula(trace.graph, nodes, _inputs(trace))
-        self.names = _names(trace, self.formula.sources)
-
-    def __call__(self, known: Mapping[str, Any]) -> list[float]:
-        with np.errstate(all="ignore"):  # The unused side of a `where` may be undefined.
-            results = self.formula.function(_NUMPY, *[np.float64(known[n]) for n in self.names])
-        return list(map(float, results))
+_XP = Weights()
 
 
 class Scalars:
-    """Values that all coordinates share. Those that depend on a sum are finished on the device."""
+    """Values that all weights share: NumPy's, or left on the device if they depend on a sum."""
 
     def __init__(self, trace: Trace, nodes: Sequence[int]) -> None:
-        on_host = {index for index, level in enumerate(trace.levels) if level == Level.HOST}
-        self.formula = Formula(trace.graph, nodes, on_host | _inputs(trace))
-        sources = self.formula.sources
-        self.host = HostScalars(trace, [index for index in sources if index in on_host])
-        self.names = [None if i in on_host else trace.graph.nodes[i].text for i in sources]
-        """For each argument of the formula: a reduced input, or None for the next host value."""
-        self.all_on_host = sources == list(nodes) and not any(self.names)
+        part = Subgraph(trace.graph, nodes, _inputs(trace))
+        self.names = _names(trace, part.sources)
+        self.function = python_function(part.graph, part.arguments, part.outputs)
+
+    def __call__(self, known: Mapping[str, Any]) -> Sequence[Array]:
+        with np.errstate(all="ignore"):  # The unused side of a `where` may be undefined.
+            return self.function(_XP, *map(known.__getitem__, self.names))
 
 
-class Sweep:
+class Pass:
     """One pass over the weights, which either adds its results up or writes them."""
 
     def __init__(self, trace: Trace, results: Mapping[str, int], *, summed: bool) -> None:
-        shared = {index for index, level in enumerate(trace.levels) if level < Level.COORDINATE}
-        self.formula = Formula(trace.graph, list(results.values()), shared | _inputs(trace))
-        sources = self.formula.sources
+        shared = set(range(len(trace.graph.nodes))) - trace.by_weight
+        self.graph, self.results, self.summed = trace.graph, results, summed
+        self.part = Subgraph(trace.graph, list(results.values()), shared | _inputs(trace))
+        sources = self.part.sources
         self.scalars = Scalars(trace, [index for index in sources if index in shared])
         self.names = [None if i in shared else trace.graph.nodes[i].text for i in sources]
-        """For each argument of the formula: a tensor to read, or None for the next scalar."""
-        self.results = list(results)
-        self.tensors = list(
-            dict.fromkeys(filter(None, [*self.names, *(() if summed else results)]))
-        )
-        self.passed_through = set(_names(trace, results.values())).intersection(self.names)
-        self.summed = summed
+        """For each argument of the subgraph: a tensor to read, or None for the next scalar."""
+        written = () if summed else results
+        self.tensors = list(dict.fromkeys(filter(None, [*self.names, *written])))
 
 
 class Phase:
     """The sums that some new values need, then the values themselves."""
 
     def __init__(self, trace: Trace, changes: Mapping[str, int], known_sums: set[str]) -> None:
-        def at(level: Level) -> dict[str, int]:
-            return {
-                name: node
-                for name, node in changes.items()
-                if trace.level_of(name) == level and trace.graph.nodes[node].text != name
-            }
-
-        host, reduced, written = map(at, Level)
+        changed = {name: node for name, node in changes.items() if node != trace.node(name)}
+        written = {k: node for k, node in changed.items() if trace.node(k) in trace.by_weight}
         self.sums = list(_sums_for(trace, changes.values(), known_sums))
-        self.write = Sweep(trace, written, summed=False) if written else None
-        self.host_names, self.host = list(host), HostScalars(trace, list(host.values()))
-        self.reduced_names, self.reduced = list(reduced), Scalars(trace, list(reduced.values()))
+        self.write = Pass(trace, written, summed=False) if written else None
+        self.scalar_names = [name for name in changed if name not in written]
+        self.scalars = Scalars(trace, [changed[name] for name in self.scalar_names])
 
 
 class Probe(NamedTuple):
@@ -87,57 +64,38 @@ class Probe(NamedTuple):
 
 
 class Program:
-    """All that the optimizer does for one kind of tensor."""
-
     def __init__(self, trace: Trace) -> None:
-        self.entries = {name.removeprefix("state."): trace.level_of(name) for name in trace.start}
-        self.start = Phase(trace, trace.start, set())
-        known_sums: set[str] = set()
-        here, *others = trace.evaluations
-        self.probes = [
-            Probe(Phase(trace, {} if point == here.point else {"p": point}, known_sums), fresh)
-            for point, fresh in others
-        ]
-        self.finish = Phase(trace, trace.finish, known_sums)
-        self.phases = [self.start, *(probe.move for probe in self.probes), self.finish]
-
-
-class Programs(NamedTuple):
-    flat: Program
-    """For tensors with fewer than two axes."""
-    sliced: Program
-    """For the others. It is the same object unless the rule reduces by row or by tensor."""
-
-
-def programs(rule: Rule) -> Programs:
-    """The programs of `rule`. They depend on its structural options and on no numeric value."""
-    numbers = rule.numbers
-    structure = ((key, 1.0 if key in numbers else value) for key, value in rule.values.items())
-    return _programs(type(rule), tuple(structure))  # type: ignore[arg-type]
+        keys = (name.partition(".")[2] for name in trace.finish if name != "p")
+        self.by_weight = {key: trace.node(f"state.{key}") in trace.by_weight for key in keys}
+        """For each entry of the state, whether it is a tensor like its parameter."""
+        sums: set[str] = set()
+        self.probes = [Probe(Phase(trace, {"p": at}, sums), fresh) for at, fresh in trace.probes]
+        self.finish = Phase(trace, trace.finish, sums)
+        self.fusable = not trace.sliced
+        self.separable = not (sums or self.probes)
+        """Whether each tensor can take its step without the others."""
 
 
 @cache
-def _programs(kind: type[Rule], structure: tuple[tuple[str, Any], ...]) -> Programs:
-    rule, graph = kind().replace(**dict(structure)), Graph()
-    flat, sliced = (record(rule, graph, sliced=sliced) for sliced in (False, True))
-    results = attrgetter("start", "evaluations", "finish")
-    if results(flat) == results(sliced):
-        return Programs(*[Program(flat)] * 2)
-    both = Programs(Program(flat), Program(sliced))
-    first, second = ([[s.results for s in phase.sums] for phase in p.phases] for p in both)
-    if first != second:
-        raise InputError(f"{rule.name}: a sum over all weights cannot depend on xp.slices")
-    return both
+def program_of(structure: Structure) -> Program | None:
+    """None for a rule that cannot be traced. It depends on no numeric value."""
+    rule, pattern = rule_of(structure), pattern_of(structure)
+    try:
+        with RandomState([]).replayed():
+            pure = not impurity(rule, lambda graph: record(rule, pattern, graph))
+            return Program(record(rule, pattern, Graph())) if pure else None
+    except (TypeError, AttributeError):
+        return None
 
 
-def _sums_for(trace: Trace, nodes: Iterable[int], known: set[str]) -> Iterator[Sweep]:
-    """Sweeps for the sums that `nodes` need, with independent sums sharing one."""
+def _sums_for(trace: Trace, nodes: Iterable[int], known: set[str]) -> Iterator[Pass]:
+    """Passes for the sums that `nodes` need, with independent sums sharing one."""
     needed = [name for name in _names(trace, trace.graph.needed_for(nodes)) if name in trace.terms]
     if not known.issuperset(needed):
         yield from _sums_for(trace, [trace.terms[name] for name in needed], known)
         terms = {name: trace.terms[name] for name in needed if name not in known}
         known.update(terms)
-        yield Sweep(trace, terms, summed=True)
+        yield Pass(trace, terms, summed=True)
 
 
 def _inputs(trace: Trace) -> set[int]:

@@ -1,10 +1,15 @@
 """Calling a closure again without leaving a mark on the model or on the random numbers."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from typing import Any
 
 import torch
 from torch import Tensor, nn
+
+from trajviz.errors import InputError
+
+Closure = Callable[[], Any]
 
 
 class RandomState:
@@ -56,3 +61,58 @@ def buffers_kept() -> Iterator[None]:
             for module, buffers in saved.items():
                 for name, buffer, before in buffers:
                     setattr(module, name, buffer.copy_(before))
+
+
+class Reevaluation:
+    """The gradients of one step: those that the parameters have, and those at other points."""
+
+    def __init__(
+        self,
+        optimizer: torch.optim.Optimizer,
+        name: str,
+        closure: Closure | None,
+        resample: Closure | None,
+        randomness: RandomState | None,
+    ) -> None:
+        """`randomness` is as the first call of `closure` found it, if there may be another."""
+        self.optimizer, self.name, self.randomness = optimizer, name, randomness
+        self.closures = closure, resample or closure
+        self.kept: dict[Tensor, Any] = {}
+        if randomness:  # Copies, because DistributedDataParallel may reuse a gradient's memory.
+            params = (p for group in optimizer.param_groups for p in group["params"])
+            self.kept = {p: None if p.grad is None else p.grad.clone() for p in params}
+
+    def firsts(self, params: Sequence[Tensor]) -> list[Any]:
+        return [self.kept[p] for p in params] if self.kept else [p.grad for p in params]
+
+    def at(
+        self, moving: Sequence[Tensor], move: Callable[[], None], independent: bool
+    ) -> list[Tensor]:
+        """The gradients after a `move`. The model is left as the first evaluation left it."""
+        if (closure := self.closures[independent]) is None or self.randomness is None:
+            raise InputError(
+                f"{self.name} evaluates the gradient more than once a step; "
+                "call step(closure), with a closure that computes the loss and its backward"
+            )
+        places = [p.clone() for p in moving]
+        try:
+            move()
+            self.optimizer.zero_grad()
+            torch.clear_autocast_cache()  # It may hold copies of the weights before the move.
+            with (
+                nullcontext() if independent else self.randomness.replayed(),
+                buffers_kept(),
+                torch.enable_grad(),
+            ):
+                closure()
+            if all(p.grad is None for p in moving):
+                raise InputError("the closure left no gradient; it must call backward()")
+            return [
+                torch.zeros_like(p) if p.grad is None else torch.empty_like(p).copy_(p.grad)
+                for p in moving
+            ]
+        finally:
+            for p, place in zip(moving, places, strict=True):
+                p.copy_(place)
+            for p, gradient in self.kept.items():
+                p.grad = gradient

@@ -1,4 +1,4 @@
-"""A sweep printed as a Triton kernel, with one program for each block."""
+"""A pass printed as a Triton kernel, with one program for each block."""
 
 import hashlib
 import linecache
@@ -13,11 +13,11 @@ import triton.language as tl
 from torch import Tensor
 from triton.language.extra import libdevice
 
-from trajviz.torch.fused import BLOCK, AddressTable
-from trajviz.torch.program import Sweep
+from trajviz.torch.addresses import BLOCK, AddressTable
+from trajviz.torch.program import Pass
 from trajviz.tracing import INFIX, Printer
 
-OPTIONS = dict(num_warps=8, enable_fp_fusion=False)  # Unfused, it rounds like the plain path.
+OPTIONS = dict(num_warps=8, enable_fp_fusion=False)  # Unfused, it rounds like the direct path.
 
 _PRINTER = Printer(
     INFIX
@@ -49,9 +49,9 @@ def sweep(blocks, scalars, sums, {tables}):
 """
 
 
-def source(sweep: Sweep, dtypes: Sequence[torch.dtype], aligned: bool) -> str:
+def source(work: Pass, dtypes: Sequence[torch.dtype], aligned: bool) -> str:
     """The kernel's text. Hyperparameters are read from memory, so no value of theirs is in it."""
-    formula, names = sweep.formula, sweep.tensors
+    part, names = work.part, work.tensors
     at = {name: f"at{k}" for k, name in enumerate(names)}
     pointers = []
     for k, dtype in enumerate(dtypes):
@@ -61,16 +61,16 @@ def source(sweep: Sweep, dtypes: Sequence[torch.dtype], aligned: bool) -> str:
 
     # A full block needs no mask, which lets the compiler move 16 bytes at a time.
     def body(mask: str) -> str:
-        lines, slots = [], iter(range(len(sweep.names)))
-        for argument, name in zip(formula.arguments, sweep.names, strict=True):
+        lines, slots = [], iter(range(len(work.names)))
+        for argument, name in zip(part.arguments, work.names, strict=True):
             place = f"{at[name]}, mask={mask}" if name else f"scalars + {next(slots)}"
             lines.append(f"{argument} = tl.load({place}).to(scalars.dtype.element_ty)")
-        lines += _PRINTER.lines(formula.graph, formula.outputs, {})
-        for k, (name, output) in enumerate(zip(sweep.results, formula.outputs, strict=True)):
-            value = _PRINTER.name(formula.graph, output, {})
-            if sweep.summed:
+        lines += _PRINTER.lines(part.graph, part.outputs, {})
+        for k, (name, output) in enumerate(zip(work.results, part.outputs, strict=True)):
+            value = _PRINTER.name(part.graph, output, {})
+            if work.summed:
                 total = f"tl.sum(tl.where(lanes < count, {value}, 0.0))"
-                lines.append(f"tl.store(sums + {len(sweep.results)} * block + {k}, {total})")
+                lines.append(f"tl.store(sums + {len(work.results)} * block + {k}, {total})")
             else:
                 lines.append(f"tl.store({at[name]}, {value}, mask={mask})")
         return textwrap.indent("\n".join(lines), " " * 8)
@@ -85,8 +85,8 @@ def source(sweep: Sweep, dtypes: Sequence[torch.dtype], aligned: bool) -> str:
 
 
 @cache
-def kernel(sweep: Sweep, dtypes: tuple[torch.dtype, ...], aligned: bool) -> Any:
-    text = source(sweep, dtypes, aligned)
+def kernel(work: Pass, dtypes: tuple[torch.dtype, ...], aligned: bool) -> Any:
+    text = source(work, dtypes, aligned)
     # Triton reads a kernel with inspect, which looks in linecache.
     origin = f"<trajviz sweep {hashlib.sha256(text.encode()).hexdigest()[:16]}>"
     linecache.cache[origin] = (len(text), None, text.splitlines(keepends=True), origin)
@@ -95,10 +95,10 @@ def kernel(sweep: Sweep, dtypes: tuple[torch.dtype, ...], aligned: bool) -> Any:
     return triton.jit(scope["sweep"])
 
 
-def launch(
-    sweep: Sweep, blocks: Tensor, scalars: Tensor, sums: Tensor, tables: Sequence[AddressTable]
-) -> None:
+def launch(work: Pass, blocks: Tensor, scalars: Tensor, tables: Sequence[AddressTable]) -> Tensor:
+    sums = scalars.new_empty(len(blocks), len(work.results)) if work.summed else scalars
     dtypes = tuple(table.dtype for table in tables)
-    compiled = kernel(sweep, dtypes, all(table.aligned for table in tables))
+    compiled = kernel(work, dtypes, all(table.aligned for table in tables))
     with torch.cuda.device_of(scalars):
         compiled[(len(blocks),)](blocks, scalars, sums, *[t.on_device for t in tables], **OPTIONS)
+    return sums

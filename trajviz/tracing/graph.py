@@ -8,7 +8,7 @@ import numpy as np
 
 from trajviz.tracing.namespace import OPERATIONS, Array, Namespace
 
-_TRUTHS = {"lt", "le", "eq", "ne", "and", "or", "not"}
+CONDITIONS = {"lt", "le", "eq", "ne", "and", "or", "not"}
 
 
 class Node(NamedTuple):
@@ -25,6 +25,11 @@ class Graph:
     def __init__(self) -> None:
         self.nodes: list[Node] = []
         self._indices: dict[Node, int] = {}
+
+    def __copy__(self) -> "Graph":
+        other = Graph()
+        other.nodes, other._indices = [*self.nodes], {**self._indices}
+        return other
 
     def add(self, node: Node) -> int:
         if node not in self._indices:
@@ -50,7 +55,7 @@ class Graph:
             with np.errstate(all="ignore"):
                 return OPERATIONS[op](*map(np.float64, operands))
         lanes = [self.lift(operand).lanes for operand in operands]
-        if op == "add" and all(self.nodes[lane[0]].op in _TRUTHS for lane in lanes):
+        if op == "add" and all(self.nodes[lane[0]].op in CONDITIONS for lane in lanes):
             raise TypeError("NumPy adds two conditions as `or`; use | or xp.where")
         width = max(map(len, lanes))
         columns = zip(*(lane * (width // len(lane)) for lane in lanes), strict=True)
@@ -90,20 +95,19 @@ class Graph:
 
 
 def _operator(op: str, *, swapped: bool = False) -> Callable[..., Any]:
-    def method(self: "Traced", *others: Array) -> Array:
-        return self.graph.apply(op, *((*others, self) if swapped else (self, *others)))
+    def method(self: "Arithmetic", *others: Array) -> Array:
+        return self.apply(op, *((*others, self) if swapped else (self, *others)))
 
     return method
 
 
-class Traced:
-    """A value in a graph: one lane for a number, one per coordinate for a point."""
+class Arithmetic:
+    """A value whose Python operators all go through `apply`, by their names in `OPERATIONS`."""
 
     __array_ufunc__ = None  # Makes NumPy scalars defer to the reflected operators below.
 
-    def __init__(self, graph: Graph, lanes: tuple[int, ...]) -> None:
-        self.graph = graph
-        self.lanes = lanes
+    def apply(self, op: str, *operands: Array) -> Array:
+        raise NotImplementedError
 
     __add__, __radd__ = _operator("add"), _operator("add", swapped=True)
     __sub__, __rsub__ = _operator("sub"), _operator("sub", swapped=True)
@@ -120,9 +124,20 @@ class Traced:
 
     def __pow__(self, exponent: Array) -> Array:
         # NumPy squares by multiplying, and every target must round as NumPy does.
-        if not isinstance(exponent, Traced) and exponent == 2:
+        if not isinstance(exponent, Arithmetic) and exponent == 2:
             return self * self
-        return self.graph.apply("pow", self, exponent)
+        return self.apply("pow", self, exponent)
+
+
+class Traced(Arithmetic):
+    """A value in a graph: one lane for a number, one per coordinate for a point."""
+
+    def __init__(self, graph: Graph, lanes: tuple[int, ...]) -> None:
+        self.graph = graph
+        self.lanes = lanes
+
+    def apply(self, op: str, *operands: Array) -> Array:
+        return self.graph.apply(op, *operands)
 
     def __getitem__(self, coordinate: int) -> "Traced":
         return Traced(self.graph, (self.lanes[coordinate],))

@@ -14,7 +14,6 @@ OPERATORS: dict[str, Callable[..., Array]] = {
     "sub": operator.sub,
     "mul": operator.mul,
     "div": operator.truediv,
-    "pow": operator.pow,
     "mod": operator.mod,
     "neg": operator.neg,
     "lt": operator.lt,
@@ -29,7 +28,7 @@ OPERATORS: dict[str, Callable[..., Array]] = {
 FUNCTIONS: dict[str, Callable[..., Array]] = {
     name: getattr(np, name)
     for names in (
-        "abs sign floor ceil sqrt cbrt exp log maximum minimum where",
+        "abs sign floor ceil sqrt cbrt exp log pow maximum minimum where",
         "sin cos tan asin acos atan atan2 sinh cosh tanh asinh acosh atanh",
     )
     for name in names.split()
@@ -48,8 +47,10 @@ class Namespace:
     size: Array = 2
     """The number of coordinates that a reduction spans."""
 
-    slices: tuple["Namespace", ...] = ()
-    """Namespaces that reduce over each row, then over the whole, of a weight tensor."""
+    @property
+    def slices(self) -> tuple["Namespace", ...]:
+        """Namespaces that reduce over each row, then over the whole, of a weight tensor."""
+        return ()
 
     def __getattr__(self, name: str) -> Callable[..., Array]:
         if name not in FUNCTIONS:
@@ -71,7 +72,7 @@ class Namespace:
         return x[0] + x[1]
 
     def everywhere(self, condition: Array) -> Array:
-        """Whether a condition on reduced values holds in every slice."""
+        """Whether a condition on reduced values holds in every slice, and there are any."""
         return condition
 
     def dot(self, a: Array, b: Array) -> Array:

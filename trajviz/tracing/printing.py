@@ -60,7 +60,8 @@ def python_function(
     graph: Graph, inputs: Sequence[str], outputs: Sequence[int]
 ) -> Callable[..., tuple[Any, ...]]:
     """A function `(xp, *inputs) -> outputs` that runs the graph on any namespace."""
-    printer = Printer(INFIX, call="xp.{op}({args})")
+    # As a function, a power rounds alike on NumPy's scalars and on its arrays.
+    printer = Printer(INFIX | {"pow": "xp.pow({}, {})"}, call="xp.{op}({args})")
     # A value is dropped after its last use, so that large grids reuse a few warm buffers.
     order = [index for index in graph.needed_for(outputs) if graph.nodes[index].args]
     last_use = {arg: index for index in order for arg in graph.nodes[index].args}

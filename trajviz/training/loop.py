@@ -13,14 +13,15 @@ import torch
 from torch import Tensor, nn
 
 from trajviz.engine.schedules import Schedule
-from trajviz.errors import InputError
-from trajviz.optimizers.specs import Optimizer
+from trajviz.optimizers.stepper import Stepper
 from trajviz.torch import devices
-from trajviz.torch.optimizer import RuleOptimizer, optimizer_class
+from trajviz.torch.choosing import built
+from trajviz.torch.optimizer import RuleOptimizer
 from trajviz.torch.recorder import Recorder
+from trajviz.torch.task import TrainingTask
 from trajviz.tracing import NUMPY
+from trajviz.training import tasks
 from trajviz.training.splits import Minibatch, Split
-from trajviz.training.task import Task
 
 REMOVED = (1, 10, 20, 30)
 """How many samples a stability study leaves out, as in the DMAdam paper's Figure 8."""
@@ -33,7 +34,7 @@ _STEPS_BETWEEN_CHECKS = 100
 class Job:
     """All that tells one run of a task from another."""
 
-    optimizer: Optimizer
+    optimizer: Stepper
     seed: int = 0
     removed: int = 0
     """How many training samples are left out."""
@@ -59,10 +60,10 @@ class History:
 class Trainer:
     """One run. Each epoch seeds itself, so a run that is resumed is the same run."""
 
-    def __init__(self, task: Task, job: Job, device: torch.device) -> None:
+    def __init__(self, task: TrainingTask, job: Job, device: torch.device) -> None:
         self.task, self.job, self.history = task, job, History(devices.describe(device))
-        self.model = task.network(job.seed).to(device)
-        self.optimizer = torch_optimizer(job.optimizer, list(self.model.parameters()))
+        self.model = tasks.network(task, job.seed).to(device)
+        self.optimizer = built(job.optimizer, list(self.model.parameters()))
         self.rates = [group.get("lr") for group in self.optimizer.param_groups]
         self.schedule = Schedule.parse(job.optimizer.schedule) if job.optimizer.schedule else None
         self.recorder = Recorder(self.model, job.snapshots) if job.snapshots else None
@@ -151,17 +152,8 @@ class Trainer:
         getattr(self.optimizer, "train" if training else "eval", lambda: None)()
 
 
-def torch_optimizer(optimizer: Optimizer, params: list[Any]) -> torch.optim.Optimizer:
-    if not optimizer.foreign:
-        return optimizer_class(optimizer.kind)(params, **optimizer.settings)
-    try:
-        return optimizer.kind(params, **optimizer.settings)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"{optimizer.source}: {error}") from error
-
-
 @torch.no_grad()
-def evaluate(task: Task, model: nn.Module, split: Split) -> dict[str, float]:
+def evaluate(task: TrainingTask, model: nn.Module, split: Split) -> dict[str, float]:
     """The mean loss; and the perplexity of text, or the accuracy where targets are classes."""
     losses, hits, count = [], [], 0
     for inputs, targets in split.batches(task.batch_size):
@@ -171,7 +163,7 @@ def evaluate(task: Task, model: nn.Module, split: Split) -> dict[str, float]:
             hits.append((outputs.argmax(1) == targets).sum())
         count += len(targets)
     loss = torch.stack(losses).sum() / count
-    if task.is_text:
+    if task.train.is_text:
         return dict(loss=loss.item(), perplexity=loss.exp().item())
     accuracy = dict(accuracy=torch.stack(hits).sum().item() / count) if hits else {}
     return dict(loss=loss.item(), **accuracy)

@@ -8,12 +8,12 @@ from typing import Any
 from torch import nn
 
 from trajviz.errors import choose
+from trajviz.torch.task import TrainingTask
 from trajviz.training import datasets, models
-from trajviz.training.task import Task
 
 
 class Preset:
-    """A task whose data has not been read yet. `recipe` holds the other fields of `Task`."""
+    """A task whose data has not been read yet. `recipe` holds its other fields."""
 
     def __init__(
         self, source: datasets.Source, network: Callable[[int], nn.Module], **recipe: Any
@@ -115,10 +115,10 @@ PRESETS: dict[str, Preset] = {
 }
 
 
-def load(name: str, folder: Path | None = None) -> Task:
+def load(name: str, folder: Path | None = None) -> TrainingTask:
     name = choose("task", name, PRESETS)
     preset = PRESETS[name]
     train, test, classes, validation = preset.source(folder)
-    return Task(
+    return TrainingTask(
         partial(preset.network, classes), train, test, validation, name=name, **preset.recipe
     )

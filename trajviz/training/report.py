@@ -10,7 +10,6 @@ import numpy as np
 import torch
 from tqdm import tqdm
 
-from trajviz.analyses.prepared import saved_form
 from trajviz.analyses.report import Report
 from trajviz.config import Train
 from trajviz.config.base import PICTURES, TABLES
@@ -19,40 +18,45 @@ from trajviz.errors import InputError
 from trajviz.io import files
 from trajviz.io.tables import Table, to_csv
 from trajviz.optimizers import specs
+from trajviz.optimizers.stepper import Stepper
 from trajviz.plotting.figure import RecipeFigure
 from trajviz.plotting.layout import Layout
 from trajviz.torch import devices
-from trajviz.torch.choosing import runnable
+from trajviz.torch.choosing import built, runnable
 from trajviz.torch.replay import RandomState
-from trajviz.training import drawing, presets, tabulating
-from trajviz.training.loop import REMOVED, Job, torch_optimizer
+from trajviz.torch.task import TrainingTask
+from trajviz.training import drawing, presets, tabulating, tasks
+from trajviz.training.loop import REMOVED, Job
 from trajviz.training.runs import TrainedRun, completed
-from trajviz.training.task import Task
 
 
-class Training(Report):
+class Training(Report[Train]):
     """It trains when first asked for a result. `save(folder)` does so with checkpoints."""
 
     def __init__(self, experiment: Train) -> None:
         self.device = devices.named(experiment.device)
         named = runnable(experiment.optimizers) if experiment.optimizers else None
-        self.task = task = _task(experiment).ready(self.device, experiment.limit)
+        self.task = task = tasks.ready(_task(experiment), self.device, experiment.limit)
         optimizers, self.notes = named or runnable(task.optimizers)
         self.optimizers = [
-            replace(task.configured(o), schedule=o.schedule or experiment.schedule)
+            replace(tasks.configured(task, o), schedule=o.schedule or experiment.schedule)
             for o in optimizers
         ]
         for optimizer in self.optimizers:
-            torch_optimizer(optimizer, [torch.zeros(2, 2)])
+            built(optimizer, [torch.zeros(2, 2)])
             if optimizer.schedule:
                 Schedule.parse(optimizer.schedule)
-        if experiment.stability and (task.is_text or len(task.train) <= 2 * max(REMOVED)):
+        if experiment.stability and (task.train.is_text or len(task.train) <= 2 * max(REMOVED)):
             raise InputError(f"stability needs more than {2 * max(REMOVED)} separate samples")
         if experiment.landscape and task.epochs * task.train.steps(task.batch_size) < 2:
             raise InputError("a landscape needs at least two steps; add epochs")
         data = Path(experiment.data or "/")
         portable = None if data.anchor or ".." in data.parts else experiment.data
-        super().__init__(saved_form(experiment, optimizers, task=task.name, data=portable))
+        super().__init__(
+            experiment.replace(
+                optimizers=list(map(specs.Spec.of, optimizers)), task=task.name, data=portable
+            )
+        )
         self.seeds = range(experiment.seed, experiment.seed + experiment.seeds)
         self._runs: list[TrainedRun] = []
 
@@ -69,26 +73,28 @@ class Training(Report):
             # With cuDNN's own noise, a stability plot would show that and not the missing samples.
             exact = torch.backends.cudnn.flags(enabled=True, deterministic=True)
             with (
-                tqdm(total=total, unit="step", leave=False, mininterval=0.5, delay=1) as bar,
+                tqdm(
+                    total=total, unit="step", leave=False, mininterval=0.5, delay=1, disable=None
+                ) as bar,
                 RandomState([self.device]).replayed(),
                 exact if self.experiment.stability else nullcontext(),
             ):
                 self._runs = [completed(task, job, self.device, store, bar) for job in jobs]
         return self._runs
 
-    def runs_of(self, optimizer: specs.Optimizer, removed: int = 0) -> list[TrainedRun]:
+    def runs_of(self, optimizer: Stepper, removed: int = 0) -> list[TrainedRun]:
         """One run for each seed."""
         return [r for r in self.run() if (r.job.optimizer, r.job.removed) == (optimizer, removed)]
 
-    def curves(self, optimizer: specs.Optimizer, measure: str, removed: int = 0) -> np.ndarray:
+    def curves(self, optimizer: Stepper, measure: str, removed: int = 0) -> np.ndarray:
         """Shape (seeds, epochs), with NaN from a divergence on."""
         runs = self.runs_of(optimizer, removed)
         return np.array([run.curve(measure, self.task.epochs) for run in runs])
 
-    def differences(self, optimizer: specs.Optimizer, measure: str, removed: int) -> np.ndarray:
+    def differences(self, optimizer: Stepper, measure: str, removed: int) -> np.ndarray:
         return self.curves(optimizer, measure, removed) - self.curves(optimizer, measure)
 
-    def outcome(self, optimizer: specs.Optimizer) -> str:
+    def outcome(self, optimizer: Stepper) -> str:
         runs = self.runs_of(optimizer)
         failed = sum(run.history.diverged_at is not None for run in runs)
         several = failed and len(runs) > 1
@@ -99,7 +105,7 @@ class Training(Report):
     @property
     def score(self) -> str:
         """The measure that ranks the optimizers."""
-        if self.task.is_text:
+        if self.task.train.is_text:
             return "test_perplexity"
         epochs = [epoch for run in self.run() for epoch in run.history.epochs]
         return "test_loss" if epochs and "test_accuracy" not in epochs[0] else "test_accuracy"
@@ -116,7 +122,7 @@ class Training(Report):
 
     def method(self, *, one_seed: bool = False) -> str:
         task, seeds = self.task, 1 if one_seed else len(self.seeds)
-        size = f"{len(task.train):,} training {'tokens' if task.is_text else 'samples'}"
+        size = f"{len(task.train):,} training {'tokens' if task.train.is_text else 'samples'}"
         spread = f" Means over {seeds} seeds, with their range." if seeds > 1 else ""
         hardware = ", ".join(dict.fromkeys(run.history.device for run in self.run()))
         epochs = f"{task.epochs} epoch{'s' * (task.epochs > 1)}"
@@ -176,13 +182,13 @@ class Training(Report):
             return layout.finish()
 
 
-def _task(experiment: Train) -> Task:
+def _task(experiment: Train) -> TrainingTask:
     task, folder = experiment.task, Path(experiment.data).expanduser() if experiment.data else None
     if folder and not folder.is_dir():
         raise InputError(f"cannot read the data: {experiment.data} is not a folder")
     if isinstance(task, str):
         task = presets.load(task, folder)
-    if not isinstance(task, Task):
+    if not isinstance(task, TrainingTask):
         raise InputError(f"a task is a name or a trajviz.torch.Task, not {task!r:.60}")
     changes = {key: getattr(experiment, key) for key in ("epochs", "batch_size", "clip")}
     return replace(task, **{key: value for key, value in changes.items() if value})

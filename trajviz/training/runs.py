@@ -17,8 +17,8 @@ from trajviz.errors import InputError
 from trajviz.io import files
 from trajviz.plotting.landscape import Landscape
 from trajviz.surfaces import Rectangle
+from trajviz.torch.task import TrainingTask
 from trajviz.training.loop import History, Job, Trainer
-from trajviz.training.task import Task
 
 FORMAT = 1
 """The version of the checkpoint files."""
@@ -41,7 +41,7 @@ class TrainedRun:
 
 
 def completed(
-    task: Task, job: Job, device: torch.device, folder: Path | None, bar: tqdm
+    task: TrainingTask, job: Job, device: torch.device, folder: Path | None, bar: tqdm
 ) -> TrainedRun:
     """The finished run, taken up from wherever its checkpoint in `folder` stands."""
     bar.set_description(job.optimizer.key, refresh=False)
@@ -93,7 +93,7 @@ def _landscape(trainer: Trainer) -> dict[str, Any] | None:
     task, model = trainer.task, trainer.model
     if trainer.recorder is None or trainer.history.diverged_at:
         return None
-    count = 1 if task.is_text else -(-LANDSCAPE_SAMPLES // task.batch_size)
+    count = 1 if task.train.is_text else -(-LANDSCAPE_SAMPLES // task.batch_size)
     batches = list(islice(task.train.batches(task.batch_size), min(count, trainer.steps)))
     landscape = trainer.recorder.landscape(
         lambda: sum(task.loss(model(inputs), targets) for inputs, targets in batches) / len(batches)

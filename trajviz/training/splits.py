@@ -4,7 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import torch
 from torch import Tensor
@@ -17,6 +17,8 @@ Minibatch = tuple[Any, Tensor]
 
 class Split(ABC):
     """The training, validation or test part of a data set."""
+
+    is_text: ClassVar[bool] = False
 
     @abstractmethod
     def __len__(self) -> int: ...
@@ -129,6 +131,7 @@ class Text(Split):
 
     tokens: Tensor
     window: int = 35
+    is_text = True
 
     def __len__(self) -> int:
         return len(self.tokens)

@@ -27,8 +27,8 @@ export function drawMap(canvas, frame, scene) {
   const { state, runs, pens, theme, pointed } = scene;
   const context = blankContext(canvas);
   const weight = clamp(frame.width / 800, 0.72, 1.15);
-  const { arena, constraint } = state.surface;
-  drawRegion(context, frame, { bounds: arena }, `${theme.paper}77`, theme.contour);
+  const { domain, constraint } = state.surface;
+  drawRegion(context, frame, { bounds: domain }, `${theme.paper}77`, theme.contour);
   if (constraint) drawRegion(context, frame, constraint, `${theme.muted}29`, theme.ink);
   drawTicks(context, frame, theme);
   const ends = runs.map((run, i) => {

@@ -34,28 +34,15 @@ function follow({ surface, start, noise }, optimizer, values) {
   const xs = rows.map((row) => row[0]);
   const ys = rows.map((row) => row[1]);
   const fs = rows.map((row) => surface.value(row[0], row[1]));
-  const seen = Object.fromEntries(names.map((name, i) => [name, records[i]]));
-  return { optimizer, rows, xs, ys, fs, ...judge(surface, seen, start, rows.at(-1)) };
-}
-
-/** The counterpart of `Ends.outcome` in Python, to which a test holds it. */
-function judge(surface, seen, start, [x, y]) {
-  const words = model.outcomes;
-  const failedAt = Math.min(seen.diverged_at, seen.undefined_at);
-  if (failedAt < Infinity) {
-    const cause = seen.diverged_at === failedAt ? words.diverged : words.undefined;
-    return { failed: true, outcome: `${cause} at step ${failedAt}` };
-  }
-  const [left, right, bottom, top] = surface.arena;
-  const inside = x >= left && x <= right && y >= bottom && y <= top;
-  if (inside && model.steps - seen.missed_at > model.hold) {
-    return { reached: true, outcome: `${words.reached} at step ${seen.missed_at + 1}` };
-  }
-  const size = Math.max(right - left, top - bottom);
-  const resting = seen.late_travel <= 1e-3 * Math.min(Math.hypot(x - start[0], y - start[1]), size);
-  const level = seen.late_gap <= 1.001 * Math.abs(surface.value(x, y) - surface.minimum);
-  const strayed = seen.left_at < Infinity ? ", left the domain" : "";
-  return { outcome: (resting && level ? words.settled : words.moving) + strayed };
+  const [code, at] = surface.ending(records, rows.at(-1), start);
+  const { name, words } = model.outcomes[code];
+  const strayed = records[names.indexOf("left_at")] < Infinity ? ", left the domain" : "";
+  return {
+    ...{ optimizer, rows, xs, ys, fs },
+    failed: name === "diverged" || name === "undefined",
+    reached: name === "reached",
+    outcome: words + (at < Infinity ? ` at step ${at}` : strayed),
+  };
 }
 
 /** The step at which a run stands when the page is at `step`: a failed one stays where it ended. */

@@ -1,0 +1,54 @@
+"""Files of format version 1 give what they gave when they were written."""
+
+import shutil
+
+import numpy as np
+import pytest
+
+import trajviz
+from tests.support import DATA, reference
+from trajviz import Caution
+
+FOLDER = DATA / "version-1"
+RESULTS = reference("version-1/results.json")
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+
+def results_of(report):
+    match report.experiment.command:
+        case "compare":
+            return [[record["settings"], record["success"]] for record in report.records()]
+        case "basins":
+            return pytest.approx(report.final[0, 2], abs=1e-9)
+        case "sensitivity":
+            return pytest.approx([record["gap"] for record in report.records()], abs=1e-9)
+        case "panels":
+            return results_of(report.parts[0])
+    return pytest.approx(np.array([runs.points[-1] for runs in report]), abs=1e-9)
+
+
+@pytest.mark.parametrize("name", RESULTS)
+def test_stored_values_and_starts_are_kept_through_two_generations(name, tmp_path):
+    shutil.copy(FOLDER / "rule.py", tmp_path)
+    report = trajviz.render(FOLDER / f"{name}.toml", tmp_path / "new.toml", allow_code=True)
+    again = trajviz.render(tmp_path / "new.toml", allow_code=True)
+    expected = RESULTS[name] if name == "compare" else np.array(RESULTS[name])
+    assert expected == results_of(report) and expected == results_of(again)
+    assert "version = 2" in again.recipe and "by trajviz 0.1" in again.caption()
+
+
+def test_a_figure_keeps_its_rates_and_look():
+    report = trajviz.render(FOLDER / "figure.svg")
+    assert [runs.rate for runs in report] == [0.14, 0.5] and report.experiment.theme == "grey"
+
+
+@pytest.mark.parametrize(
+    ("name", "edited", "old", "new"),
+    [("beale", "beale.toml", "steps = 60", "steps = 61"), ("own-rule", "rule.py", "0.8", "0.5")],
+)
+def test_one_that_was_edited_is_tuned_again(name, edited, old, new, tmp_path):
+    shutil.copytree(FOLDER, tmp_path, dirs_exist_ok=True)
+    (tmp_path / edited).write_text((FOLDER / edited).read_text().replace(old, new))
+    with pytest.warns(Caution, match="tuned again"):
+        assert "0.1)" not in trajviz.render(tmp_path / f"{name}.toml", allow_code=True).method()

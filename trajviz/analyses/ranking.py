@@ -1,0 +1,196 @@
+"""The statistics of a comparison: scores, their intervals, and ranks with ties."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from trajviz.engine import noise
+from trajviz.engine.outcomes import BatchResult, Outcome
+from trajviz.engine.sweep import sweep
+from trajviz.engine.task import Batch, Task
+from trajviz.engine.traced import trace
+from trajviz.optimizers.stepper import Stepper
+from trajviz.tracing import Array
+from trajviz.tuning import measure
+
+Z = 1.959963984540054
+"""The normal quantile of a two-sided 95% interval."""
+
+MARGIN, NEARNESS_MARGIN = 1.0, 0.1
+"""However certain it is, a lead is a tie below a point, or a tenth of a score without arrivals."""
+
+REPEAT_STARTS = 1024
+"""The searches that were not chosen are measured on up to this many of the same starts."""
+
+
+def wilson(successes: int, trials: int) -> tuple[float, float]:
+    """Wilson's 95% interval for a proportion."""
+    centre = (successes + Z**2 / 2) / (trials + Z**2)
+    half = Z * math.sqrt(successes * (trials - successes) / trials + Z**2 / 4) / (trials + Z**2)
+    return (centre - half if successes else 0.0), (centre + half if successes < trials else 1.0)
+
+
+@dataclass(frozen=True)
+class Result:
+    """One optimizer on one surface, with an entry per start in each array."""
+
+    task: Task
+    optimizer: Stepper
+    cost: int
+    """Gradient evaluations in a step."""
+    outcome: Array
+    reached_at: Array
+    gap: Array
+    scores: Array
+    arrives: bool
+    """Whether any run does, among these or among further ones."""
+    score_variance: float = 0.0
+    success_variance: float = 0.0
+    """How much the mean score and the share of successes differ between repeats of the tuning."""
+
+    @classmethod
+    def measure(
+        cls,
+        task: Task,
+        optimizer: Stepper,
+        settings: Sequence[Mapping[str, float]],
+        starts: Array,
+        seed: int,
+        count: int | None = None,
+    ) -> "Result":
+        """`settings` are what the searches found, the chosen one first.
+
+        Starts past the first `count` only show whether arriving is rare or unheard of.
+        """
+        optimizer, cost = optimizer.setting(**settings[0]), trace(task, optimizer).cost
+
+        def summary(result: BatchResult) -> dict[str, Array]:
+            return {
+                "outcome": result.outcome.astype(np.int8),
+                "reached_at": result.reached_at,
+                "gap": result.distance,
+                "scores": measure.score(result, cost),
+            }
+
+        seeds = noise.reported(seed, starts.shape[1] if task.noise else 1)
+        batch = Batch(task, optimizer, starts, seeds=seeds)
+        every = sweep(batch, summary, measure.watched(task))
+        reported = {name: values[:count] for name, values in every.items()}
+        own = cls(
+            task, optimizer, cost, **reported, arrives=bool(np.isfinite(every["reached_at"]).any())
+        )
+        if len(settings) == 1:
+            return own
+        varied = {name: np.array([each[name] for each in settings]) for name in settings[0]}
+        repeats = sweep(
+            batch[0 : min(REPEAT_STARTS, len(own.gap))].for_each(varied),
+            summary,
+            measure.watched(task),
+        )
+        score, success = (
+            float(values.reshape(len(settings), -1).mean(axis=1).var(ddof=1))
+            for values in (repeats["scores"], repeats["outcome"] == Outcome.REACHED)
+        )
+        return replace(own, score_variance=score, success_variance=success)
+
+    def share(self, outcome: Outcome) -> float:
+        return float(np.mean(self.outcome == outcome))
+
+    @property
+    def success(self) -> float:
+        return self.share(Outcome.REACHED)
+
+    @property
+    def success_interval(self) -> tuple[float, float]:
+        """Wilson's, widened for the tuning."""
+        low, high = wilson(int(np.sum(self.outcome == Outcome.REACHED)), len(self.outcome))
+        luck, share = Z * math.sqrt(self.success_variance), self.success
+        below, above = math.hypot(share - low, luck), math.hypot(high - share, luck)
+        return max(0.0, share - below), min(1.0, share + above)
+
+    @property
+    def evaluations(self) -> Array:
+        """Gradient evaluations to the tolerance, per start; infinite where it was not reached."""
+        return self.reached_at * self.cost
+
+    @property
+    def median_steps(self) -> float | None:
+        """Among the runs that reached the minimum."""
+        reached = self.reached_at[np.isfinite(self.reached_at)]
+        return float(np.median(reached)) if len(reached) else None
+
+    @property
+    def median_evaluations(self) -> float | None:
+        return None if self.median_steps is None else self.median_steps * self.cost
+
+    @property
+    def median_gap(self) -> float:
+        return float(np.median(self.gap))
+
+
+@dataclass(frozen=True)
+class Score:
+    """An optimizer's score on one surface, or its mean over several, from the same starts."""
+
+    by_start: Array
+    tuning_variance: float
+    arrives: bool = True
+    """Whether any run does."""
+
+    @classmethod
+    def of(cls, results: Sequence[Result]) -> "Score":
+        variance = sum(result.score_variance for result in results) / len(results) ** 2
+        by_start = np.mean([result.scores for result in results], axis=0)
+        return cls(by_start, variance, any(result.arrives for result in results))
+
+    @cached_property
+    def mean(self) -> float:
+        return float(self.by_start.mean())
+
+    @property
+    def error(self) -> float:
+        """Half of the 95% interval, which covers the choice of starts and the luck of tuning."""
+        sampling = self.by_start.var(ddof=1) / len(self.by_start)
+        return Z * math.sqrt(sampling + self.tuning_variance)
+
+    def beats(self, other: "Score") -> bool:
+        """By a paired test, and by more than the margin."""
+        lead = Score(self.by_start - other.by_start, self.tuning_variance + other.tuning_variance)
+        margin = MARGIN if self.arrives or other.arrives else NEARNESS_MARGIN * self.mean
+        return lead.mean > max(lead.error, margin)
+
+
+@dataclass(frozen=True)
+class Ranking:
+    scores: list[Score]
+    """One for each optimizer."""
+
+    @classmethod
+    def of(cls, results: Sequence[Sequence[Result]]) -> "Ranking":
+        """From results by surface and optimizer."""
+        return cls([Score.of(column) for column in zip(*results, strict=True)])
+
+    @cached_property
+    def order(self) -> list[int]:
+        return sorted(range(len(self.scores)), key=lambda index: -self.scores[index].mean)
+
+    @cached_property
+    def ranks(self) -> list[int]:
+        """A rank begins only where all above beat all below, so a better one is a real lead."""
+        ranks, scores = {}, [self.scores[index] for index in self.order]
+        rank = 1
+        for place, index in enumerate(self.order):
+            if all(a.beats(b) for a in reversed(scores[:place]) for b in scores[place:]):
+                rank = place + 1
+            ranks[index] = rank
+        return [ranks[index] for index in range(len(scores))]
+
+    @property
+    def leaders(self) -> list[int]:
+        return [index for index in self.order if self.ranks[index] == 1]
+
+    def text(self, index: int) -> str:
+        return "=" * (self.ranks.count(self.ranks[index]) > 1) + str(self.ranks[index])

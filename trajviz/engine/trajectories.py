@@ -1,0 +1,106 @@
+"""Single runs, with their whole paths. They always come from the NumPy engine."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from trajviz.engine import numpy_engine
+from trajviz.engine.outcomes import Outcome, fold
+from trajviz.engine.task import Batch, Task
+from trajviz.optimizers.stepper import Stepper
+from trajviz.tracing import Array
+
+
+@dataclass(frozen=True)
+class Trajectory:
+    """One path and how it ended."""
+
+    points: Array
+    """Shape (n, 2). Row k is the point after k steps, up to the step at which the run failed."""
+    values: Array
+    outcome: Outcome
+    at: int | None
+    """The step at which it reached the minimum for good, or failed."""
+    left_at: int | None
+    """The first step outside the domain."""
+    seed: int = 0
+
+    @classmethod
+    def of(cls, task: Task, path: Array, seed: int = 0) -> "Trajectory":
+        """The trajectory of a path of shape (2, n), cut where it fails."""
+        result = fold(replace(task, steps=path.shape[1] - 1), [path[..., None]])
+        last = result.failed_at[0]
+        if np.isfinite(last):
+            path = path[:, : int(last) + np.isfinite(path[:, int(last)]).all()]
+        with np.errstate(all="ignore"):
+            values = task.surface.function.value(path)
+        at, left_at = min(last, result.reached_at[0]), result.records["left_at"][0]
+        return cls(
+            points=path.T.copy(),
+            values=values,
+            outcome=Outcome(result.outcome[0]),
+            at=int(at) if np.isfinite(at) else None,
+            left_at=int(left_at) if left_at < path.shape[1] else None,
+            seed=seed,
+        )
+
+    @property
+    def failed(self) -> bool:
+        return self.outcome >= Outcome.DIVERGED
+
+    def __str__(self) -> str:
+        if self.at is not None:
+            return f"{self.outcome} at step {self.at}"
+        return str(self.outcome) + (", left the domain" if self.left_at is not None else "")
+
+
+@dataclass(frozen=True)
+class Runs:
+    """What one optimizer did: a trajectory per seed. A path from a file has no optimizer."""
+
+    label: str
+    key: str
+    trajectories: Sequence[Trajectory]
+    optimizer: Stepper | None = None
+
+    @classmethod
+    def of(cls, task: Task, optimizer: Stepper, seeds: Sequence[int] = (0,)) -> "Runs":
+        """Run an optimizer from the surface's start, once per seed."""
+        paths = numpy_engine.paths(Batch.from_start(task, optimizer, seeds))
+        each = [Trajectory.of(task, paths[..., run], seed) for run, seed in enumerate(seeds)]
+        return cls(optimizer.label, optimizer.key, each, optimizer)
+
+    @property
+    def source(self) -> str:
+        return self.optimizer.source if self.optimizer else self.key
+
+    @property
+    def rate(self) -> float | None:
+        return self.optimizer.rate if self.optimizer else None
+
+    @property
+    def points(self) -> Array:
+        return self.trajectories[0].points
+
+    @property
+    def values(self) -> Array:
+        return self.trajectories[0].values
+
+    @property
+    def outcome(self) -> Outcome:
+        return self.trajectories[0].outcome
+
+    @property
+    def rate_text(self) -> str:
+        return self.optimizer.rate_text if self.optimizer else ""
+
+    @cached_property
+    def outcome_text(self) -> str:
+        if len(self.trajectories) == 1:
+            return str(self.trajectories[0])
+        outcomes = [trajectory.outcome for trajectory in self.trajectories]
+        return ", ".join(
+            f"{outcomes.count(kind)}/{len(outcomes)} {kind}" for kind in sorted(set(outcomes))
+        )

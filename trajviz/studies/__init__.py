@@ -1,1 +1,0 @@
-"""Tuning, comparison, basins and sensitivity: numbers, and no drawing."""

@@ -1,0 +1,1 @@
+"""Choosing settings: one measure, searched from one start or from many, and stored."""

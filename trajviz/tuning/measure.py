@@ -1,0 +1,57 @@
+"""The one measure of a run. Tuning raises it, tables report it, and ranks follow it."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from trajviz.engine.outcomes import DECISIVE, BatchResult
+from trajviz.engine.task import Task
+from trajviz.surfaces import Lowest
+from trajviz.tracing import Array
+
+NEAR_MISS = 1.0
+"""The most points that a run can score without arriving."""
+
+LONGEST_STEP = 0.1
+"""Where f has no lowest point, a longer leap is always better and shows nothing. Progress then
+counts only in steps up to this share of the domain."""
+
+
+def watched(task: Task) -> Mapping[str, str]:
+    """The records that `score` needs."""
+    return DECISIVE if _has_bottom(task) else DECISIVE | {"longest_step": "maximum"}
+
+
+def _has_bottom(task: Task) -> bool:
+    return task.surface.lowest in (Lowest.GLOBAL, Lowest.FOUND)
+
+
+def score(result: BatchResult, cost: int) -> Array:
+    """The percentage of its budget that each run had left on arriving, at `cost` gradients a step.
+
+    The mean over starts is the area under the data profile. A run that does not arrive scores by
+    its progress, which decides where nothing arrives.
+    """
+    spare = 100 * (1 - result.reached_at * cost / result.task.steps)
+    return np.maximum(spare, NEAR_MISS * np.where(result.reached, 1, progress(result).clip(0, 1)))
+
+
+@np.errstate(all="ignore")
+def progress(result: BatchResult) -> Array:
+    """How far each run came, by the log of its late gap: 0 at its start and 1 at the tolerance.
+
+    It is minus infinity for a run that fails, or ends beyond a real border.
+    """
+    task, counted = result.task, result.inside
+    if not _has_bottom(task):
+        counted = counted & (
+            result.records["longest_step"] <= LONGEST_STEP * task.surface.domain.size
+        )
+    if task.surface.lowest in (Lowest.LOCAL, Lowest.NONE):
+        fall = (result.first_gap - result.gap) / (task.surface.relief or 1)
+        made = fall / (1 + np.abs(fall))
+    else:
+        first = np.maximum(np.abs(result.first_gap), 10 * task.tolerance)
+        late = np.maximum(result.records["late_gap"], task.tolerance)
+        made = np.log(first / late) / np.log(first / task.tolerance)
+    return np.where(counted, made, -np.inf)

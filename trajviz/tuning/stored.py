@@ -1,0 +1,130 @@
+"""The tuning loop of every command, and the values that it leaves in the experiment."""
+
+import hashlib
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Generic, NamedTuple, TypeVar
+
+from trajviz.config import Appearance, SurfaceExperiment
+from trajviz.config.base import Tuned
+from trajviz.config.paths import OnSurface
+from trajviz.engine import threads
+from trajviz.engine.identity import fingerprint
+from trajviz.engine.task import Task
+from trajviz.errors import Caution, InputError
+from trajviz.io.tables import listed
+from trajviz.optimizers.settings import joined, parse_settings
+from trajviz.optimizers.specs import Spec
+from trajviz.optimizers.stepper import Stepper
+
+Kind = TypeVar("Kind", bound=SurfaceExperiment)
+Settings = dict[str, float]
+
+
+class Search(NamedTuple):
+    task: Task
+    optimizer: Stepper
+    run: Callable[[], list[Settings]] | None
+    """Gives the settings that it finds, the best first. None if nothing is left to tune."""
+
+
+@dataclass(frozen=True)
+class Tuning(Generic[Kind]):
+    experiment: Kind
+    """As it is saved, with the values in it."""
+    searches: Sequence[Search]
+    found: list[list[Settings]]
+    """For each search. With nothing to tune, it is one empty setting."""
+
+    @classmethod
+    def of(
+        cls,
+        experiment: Kind,
+        optimizers: Sequence[Stepper],
+        searches: Sequence[Search],
+        method: Callable[[], str],
+    ) -> "Tuning[Kind]":
+        """Run the searches, unless the experiment holds their values from the same question."""
+        experiment = experiment.replace(optimizers=list(map(Spec.of, optimizers)))
+        stored = experiment.tuned
+        if stored and stored.digest not in ("", _digest(experiment, searches, stored.values)):
+            message = (
+                "the experiment has changed, so it is tuned again; fix a rate with NAME:lr=VALUE"
+            )
+            warnings.warn(message, Caution, stacklevel=2)
+            stored = None
+        if stored:
+            texts, how = stored.values, stored.method
+            if len(texts) != len(searches):
+                raise InputError("the tuned values do not match the optimizers; delete [tuned]")
+        else:
+            wanted = experiment.tune != "off"
+            results = threads.mapped(
+                lambda s: s.run() if s.run and wanted else [], searches, "tuning"
+            )
+            texts = tuple("; ".join(map(joined, result)) for result in results)
+            how = method() if any(texts) else ""
+        if not any(texts):
+            stored = None
+        elif not (stored and stored.digest):
+            stored = Tuned(values=texts, method=how, digest=_digest(experiment, searches, texts))
+        found = [list(map(parse_settings, text.split(";"))) for text in texts]
+        return cls(experiment.replace(tuned=stored), searches, found)
+
+    @property
+    def optimizers(self) -> list[Stepper]:
+        """For each search, its optimizer with the best setting."""
+        return [s.optimizer.setting(**f[0]) for s, f in zip(self.searches, self.found, strict=True)]
+
+    @property
+    def names(self) -> list[str]:
+        """The parameters that were tuned for any optimizer."""
+        return list(dict.fromkeys(name for found in self.found for name in found[0]))
+
+    @property
+    def further(self) -> list[str]:
+        """For each search, the values that it tuned besides the rate."""
+        return [
+            joined({k: v for k, v in found[0].items() if k != search.optimizer.rate_name}, ", ")
+            for search, found in zip(self.searches, self.found, strict=True)
+        ]
+
+    def __str__(self) -> str:
+        """What was tuned and how, and who was left as given."""
+        if not self.experiment.tuned:
+            return "Rates not tuned."
+        pairs = list(zip((search.optimizer for search in self.searches), self.found, strict=True))
+        rates = any(o.rate_name in found[0] for o, found in pairs)
+        others = {name: None for o, found in pairs for name in found[0] if name != o.rate_name}
+        text = f"{listed([*['Rates'] * rates, *others])} tuned"
+        text += f" ({method})" if (method := self.experiment.tuned.method) else ""
+        for words, has_rate in ("; given for ", True), ("; no rate to tune in ", False):
+            left = [o for o, found in pairs if o.rate_name not in found[0] and rates]
+            labels = dict.fromkeys(
+                o.label for o in left if (o.rate_name in o.parameters) == has_rate
+            )
+            text += words + ", ".join(labels) if labels else ""
+        return text + "."
+
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"searches": [search._replace(run=None) for search in self.searches]}
+
+
+def _digest(experiment: SurfaceExperiment, searches: Sequence[Search], texts: Sequence[str]) -> str:
+    """A hash of the values and of all that they depend on, which leaves out how a figure looks."""
+    if isinstance(experiment, OnSurface):
+        relevant = OnSurface.fields().keys() - {"view", "start"}
+        starts = [search.task.surface.start for search in searches[:1]]
+    else:
+        relevant, starts = experiment.fields().keys() - Appearance.fields().keys(), []
+    table = experiment.to_table()
+    question = [(name, table.get(name)) for name in sorted(relevant - {"tuned", "candidates"})]
+    formulas = list(dict.fromkeys(search.task.surface.formula for search in searches))
+    rules = [
+        fingerprint(o, experiment.steps)
+        for o in {s.optimizer.key: s.optimizer for s in searches}.values()
+    ]
+    set_values = [(name, value) for name, value in question if value is not None]
+    facts = set_values, starts, formulas, rules, list(texts)
+    return hashlib.sha256(repr(facts).encode()).hexdigest()[:12]
