@@ -7,6 +7,7 @@ Contestants take turns, and each reports its best round. The exit status is 1 if
 """
 
 import argparse
+import gc
 import os
 import sys
 import tempfile
@@ -55,6 +56,7 @@ def contestants():
 
 def seconds(action, device, repeats=1):
     synchronize = torch.get_device_module(device).synchronize
+    gc.collect()  # With torchvision imported, a full collection takes as long as 20 steps.
     synchronize()
     began = time.perf_counter()
     for _ in range(repeats):
