@@ -53,6 +53,7 @@ def test_the_heat_map_lists_the_best_first_and_darkest_with_its_score(known):
     ax = figure.axes[0]
     rows = [label.get_text() for label in ax.get_yticklabels()]
     assert rows == ["SGD (lr=0.2)", "SGD (lr=0.02)", "SGD (lr=1.5)"]
+    assert ax.yaxis_inverted()
     shades = [pixel_at(figure, ax, (-0.35, row)).sum() for row in range(3)]
     assert shades[0] < shades[1] - 0.3 < shades[2] - 0.6
     cells = {text.get_position(): text.get_text() for text in ax.texts}
@@ -94,7 +95,8 @@ def test_the_verdict_says_what_the_lead_depends_on_and_running_the_checks_agrees
     options = dict(on="sphere", region=(0.1, 0.2, 0.1, 0.2), starts=50)
     report = trajviz.compare(*rivals, **options)
     assert report.verdict() == (
-        "Quick leads. That holds with 100 steps, 2,000 steps and a tolerance 100 times looser. "
+        "Quick leads. That holds with 100 steps, with 2,000 steps and with a tolerance 100 times "
+        "looser. "
         "With a tolerance 100 times tighter, Exact leads."
     )
     for name, change in {
@@ -118,7 +120,7 @@ def test_the_verdict_names_ties_and_surfaces_that_separate_nobody():
         and "No run arrives on Bukin" in report.verdict()
     )
     twins = trajviz.compare("sgd", "sgd:label=twin", on="booth", steps=50, starts=16)
-    assert "tie for the lead. That holds with 10 steps, 200 steps" in twins.verdict()
+    assert "tie for the lead. That holds with 10 steps, with 200 steps" in twins.verdict()
 
 
 def test_groups_stand_for_their_members_and_a_region_for_the_domain(cli):

@@ -1,3 +1,5 @@
+from itertools import permutations
+
 import numpy as np
 import pytest
 import scipy.stats
@@ -43,7 +45,16 @@ def test_ranks_are_standard_and_a_better_one_is_always_a_real_lead():
         assert ranks == scipy.stats.rankdata(ranks, "min").tolist()
         for own, rank in zip(scores, ranks, strict=True):
             assert all(own.beats(s) for s, lower in zip(scores, ranks, strict=True) if rank < lower)
+        texts = list(map(Ranking(scores).text, range(5)))
+        for (a, first), (b, second) in permutations(zip(scores, texts, strict=True), 2):
+            assert not (first == second and first.startswith("=") and a.beats(b))
     assert {(1, 1, 1, 1, 1), (1, 2, 2, 4, 4), (1, 1, 3, 3, 3)} <= patterns
+
+
+def test_overlapping_ties_show_the_places_that_each_may_have():
+    found = Ranking([Score(np.full(9, score), 0) for score in (90, 89.3, 88.6, 87.9, 10)])
+    assert [found.text(index) for index in found.order] == ["1-2", "1-3", "2-4", "3-4", "5"]
+    assert found.leaders == [0, 1]
 
 
 def test_ties_are_marked():

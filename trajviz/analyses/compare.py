@@ -107,12 +107,12 @@ class Comparison(Report[Compare]):
         same = [name for name, found in leaders.items() if {*found} == {*self.ranking.leaders}]
         sentences = [f"{self._leading(self.ranking.leaders)}."]
         if same:
-            sentences.append(f"That holds with {listed(same)}.")
+            sentences.append(f"That holds {listed([f'with {name}' for name in same])}.")
         for name in (name for name in leaders if name not in same):
             sentences.append(f"With {name}, {self._leading(leaders[name])}.")
         if not self.checks:
             sentences.append("Other budgets and tolerances were not checked.")
-        level = [row for row in self.results if max(Ranking.of([row]).ranks) == 1]
+        level = [row for row in self.results if len(Ranking.of([row]).leaders) == len(row)]
         unsolved = [row for row in self.results if not any(result.arrives for result in row)]
         if names := [_name(row) for row in level]:
             sentences.append(f"{listed(names, 8)} separate{'s' * (len(names) == 1)} nobody.")
@@ -138,7 +138,7 @@ class Comparison(Report[Compare]):
             f"{problem}. {self.tuning} Success: stays within {tolerances} of {goals}. "
             f"Score: the percentage of {tasks[0].steps:,} gradient evaluations left on arrival, "
             "which is the area under the data profile; a miss scores under 1, by its nearness. "
-            "Intervals (95%) and ties (=) cover both the starts and the tuning."
+            "Intervals (95%), ties (=) and ranges of ranks cover both the starts and the tuning."
             + "".join(
                 text for text, task in zip(caveats, tasks, strict=True) if task.surface.caveat
             )
@@ -257,7 +257,7 @@ def _standing(ranking: Ranking, index: int) -> tuple[str, str]:
     score = ranking.scores[index]
     digits = 1 if max(each.mean for each in ranking.scores) >= 3 else 3
     cells = f"{score.mean:.{digits}f} ±{score.error:.{digits}f}", ranking.text(index)
-    return (Best(cells[0]), Best(cells[1])) if ranking.ranks[index] == 1 else cells
+    return (Best(cells[0]), Best(cells[1])) if index in ranking.leaders else cells
 
 
 def _check_size(experiment: Compare, pairs: int, variants: Sequence[Task]) -> None:

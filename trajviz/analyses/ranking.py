@@ -178,19 +178,36 @@ class Ranking:
         return sorted(range(len(self.scores)), key=lambda index: -self.scores[index].mean)
 
     @cached_property
+    def wins(self) -> Array:
+        """Whether the optimizer of a row beats that of a column."""
+        return np.array(
+            [[a.mean > b.mean and a.beats(b) for b in self.scores] for a in self.scores]
+        )
+
+    @cached_property
+    def spans(self) -> list[tuple[int, int]]:
+        """The best and the worst place that each may have."""
+        best, worst = 1 + self.wins.sum(axis=0), len(self.wins) - self.wins.sum(axis=1)
+        return list(zip(best.tolist(), worst.tolist(), strict=True))
+
+    @cached_property
     def ranks(self) -> list[int]:
         """A rank begins only where all above beat all below, so a better one is a real lead."""
-        ranks, scores = {}, [self.scores[index] for index in self.order]
-        rank = 1
+        ranks, rank = {}, 1
         for place, index in enumerate(self.order):
-            if all(a.beats(b) for a in reversed(scores[:place]) for b in scores[place:]):
+            if self.wins[self.order[:place]][:, self.order[place:]].all():
                 rank = place + 1
             ranks[index] = rank
-        return [ranks[index] for index in range(len(scores))]
+        return [ranks[index] for index in range(len(self.scores))]
 
     @property
     def leaders(self) -> list[int]:
-        return [index for index in self.order if self.ranks[index] == 1]
+        """Those whom nobody beats."""
+        return [index for index in self.order if self.spans[index][0] == 1]
 
     def text(self, index: int) -> str:
-        return "=" * (self.ranks.count(self.ranks[index]) > 1) + str(self.ranks[index])
+        """Ties need not be transitive. Where they overlap, = would hide leads, so spans show."""
+        rank, (best, worst) = self.ranks[index], self.spans[index]
+        if len({span for span, r in zip(self.spans, self.ranks, strict=True) if r == rank}) > 1:
+            return f"{best}-{worst}"
+        return "=" * (worst > best) + str(rank)
