@@ -12,7 +12,7 @@ import numpy as np
 from playwright.sync_api import sync_playwright
 from tabulate import tabulate
 
-from trajviz.config.explorer import Explore
+import trajviz
 
 WARM_UP = 20
 
@@ -46,7 +46,7 @@ def main() -> None:
     parser.add_argument("--frames", type=int, default=200, help="timed frames per row")
     parser.add_argument("--density", type=float, default=1, help="device pixels per CSS pixel")
     arguments = parser.parse_args()
-    report = Explore(optimizers=("default",), steps=1000).build()
+    report = trajviz.explore(None, "default", steps=1000)
     rows = []
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         path = Path(folder, "page.html")
@@ -56,8 +56,8 @@ def main() -> None:
             viewport={"width": 1440, "height": 900}, device_scale_factor=arguments.density
         )
         page.goto(path.as_uri())
-        for index, offer in enumerate(report.offers):
-            row = [offer.title]
+        for index, tab in enumerate(report.tabs):
+            row = [tab.title]
             for noisy in (False, True):
                 job = {"index": index, "frames": WARM_UP + arguments.frames, "noisy": noisy}
                 row += list(np.percentile(page.evaluate(DRAG, job)[WARM_UP:], [50, 95]))

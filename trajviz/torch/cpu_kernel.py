@@ -30,13 +30,14 @@ def source(work: Pass, real: str) -> str:
 
     def elements(name: str, first: str, last: str, width: int) -> list[str]:
         stored, computed, own = llvm.Vector(real, width), llvm.Vector(inner, width), f"%{name}."
+        before: list[str] = []
         lines, slots = [], iter(range(len(given)))
         for argument, tensor in zip(part.arguments, work.names, strict=True):
             value = f"{own}{argument}.stored"
             if tensor:
                 lines += stored.load(value, f"%tensor{work.tensors.index(tensor)}", f"%{name}")
             else:
-                lines += stored.broadcast(value, "%scalars", next(slots))
+                before += stored.broadcast(value, "%scalars", next(slots))
             lines.append(stored.convert(own + argument, value, computed))
         arithmetic, results = computed.arithmetic(part, own)
         lines += arithmetic
@@ -49,7 +50,7 @@ def source(work: Pass, real: str) -> str:
             else:
                 pointer = f"%tensor{work.tensors.index(target)}"
                 lines += stored.store(value, pointer, f"%{name}", f"{value}.to")
-        return llvm.loop(name, first, last, width, lines)
+        return before + llvm.loop(name, first, last, width, lines)
 
     block = [
         "%entry = getelementptr [3 x i64], ptr %blocks, i64 %block",
