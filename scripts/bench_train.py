@@ -77,7 +77,8 @@ def main():
     options = parser.parse_args()
     device = devices.named(options.device)
     torch.set_num_threads(options.threads)
-    task = presets.load("fashion-mnist", options.data).ready(torch.device("cpu"), options.limit)
+    loaded = presets.load("fashion-mnist", options.data)
+    task = tasks.ready(loaded, torch.device("cpu"), options.limit)
     tensors = TensorDataset(task.train.prepare(task.train.inputs), task.train.targets)
     loops = {
         "trajviz train": our_loop(task, device),
