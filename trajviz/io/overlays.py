@@ -17,10 +17,11 @@ def read(path: str) -> dict[str, np.ndarray]:
         paths = {Path(path).stem: _from_npy(path)}
     else:
         paths = point_tables.read(path)
-    for points in paths.values():
+    for label, points in paths.items():
         if not 2 <= len(points) <= MAX_POINTS:
             raise InputError(
-                f"{path}: a path needs 2 to {MAX_POINTS:,} points, not {len(points):,}"
+                f"{path}: a path needs 2 to {MAX_POINTS:,} points, "
+                f"but {label[:40]!r} has {len(points):,}"
             )
         if not (np.abs(points) <= 1e100).all():
             step = np.flatnonzero(~(np.abs(points) <= 1e100).all(axis=1))[0]

@@ -171,7 +171,9 @@ def loop(name: str, first: object, last: object, stride: int, body: Sequence[str
 def module(pointers: Sequence[str], counts: Sequence[str], body: Sequence[str]) -> str:
     """The function `kernel`, which takes addresses and then integers, and all that it calls."""
     parameters = [*(f"ptr %{name}" for name in pointers), *(f"i64 %{name}" for name in counts)]
-    code = "\n".join([f"define void @kernel({', '.join(parameters)}) {{", *body, "ret void\n}"])
+    # LLVM 20 miscounts the unwinding tables of Windows on arm64, and a kernel never needs them.
+    head = f"define void @kernel({', '.join(parameters)}) nounwind {{"
+    code = "\n".join([head, *body, "ret void\n}"])
     calls = re.findall(r"call (\w+|<.*?>) (@[\w.]+)\((.*)\)", code)
     declared = {
         f"declare {kind} {function}({', '.join([kind] * (passed.count(',') + 1))})"
