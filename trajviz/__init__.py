@@ -24,13 +24,14 @@ from trajviz.errors import Caution, InputError
 if TYPE_CHECKING:
     from trajviz import optimizers as optimizers
     from trajviz import torch as torch
-    from trajviz.optimizers import Rule, State
+    from trajviz.optimizers import Rule, State, Wrapper
 
 __all__ = [
     "Caution",
     "InputError",
     "Rule",
     "State",
+    "Wrapper",
     "animate",
     "basins",
     "check",
@@ -57,7 +58,7 @@ if not TYPE_CHECKING:  # A type checker would take it to allow any name.
             import trajviz.torch as backend
 
             return backend
-        if name in ("optimizers", "Rule", "State"):
+        if name in ("optimizers", "Rule", "State", "Wrapper"):
             import trajviz.optimizers as rules
 
             return getattr(rules, name, rules)

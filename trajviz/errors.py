@@ -19,12 +19,17 @@ def simplified(name: str) -> str:
     return "".join(filter(str.isalnum, letters))
 
 
-def unknown(kind: str, name: str, choices: Iterable[str]) -> InputError:
-    """An error that names the nearest valid choice, and all of them when they are few."""
+def hint(name: str, choices: Iterable[str]) -> str:
+    """The end of a message, which names a valid choice if one is really near."""
     valid = {choice.casefold(): choice for choice in choices}
-    message = f"unknown {kind} {name[:60]!r}"
-    for nearest in difflib.get_close_matches(name[:60].casefold(), valid, n=1, cutoff=0):
-        message += f"; did you mean {valid[nearest]!r}?"
+    nearest = difflib.get_close_matches(name[:60].casefold(), valid, n=1)
+    return f"; did you mean {valid[nearest[0]]!r}?" if nearest else ""
+
+
+def unknown(kind: str, name: str, choices: Iterable[str]) -> InputError:
+    """An error that names a valid choice that is near, and all of them when they are few."""
+    valid = {choice.casefold(): choice for choice in choices}
+    message = f"unknown {kind} {name[:60]!r}{hint(name, valid.values())}"
     if 1 < len(valid) <= 10:
         message += f" (choices: {', '.join(valid.values())})"
     return InputError(message)

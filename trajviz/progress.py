@@ -1,4 +1,4 @@
-"""Progress bars, for work that turns out to be slow, where standard error is a terminal."""
+"""Word of long work: an estimate beforehand, and bars where standard error is a terminal."""
 
 import sys
 import time
@@ -8,6 +8,8 @@ from typing import TypeVar
 Item = TypeVar("Item")
 
 _PATIENCE_SECONDS = 1.5
+_LONG_SECONDS = 15
+_UNITS = (3600, "hours"), (60, "minutes"), (1, "seconds")
 
 
 def tracked(items: Iterable[Item], label: str, total: int | None = None) -> Iterator[Item]:
@@ -22,3 +24,14 @@ def tracked(items: Iterable[Item], label: str, total: int | None = None) -> Iter
             from tqdm import tqdm
 
             yield from tqdm(pending, label, total, initial=done, leave=False, mininterval=0.5)
+
+
+def announce(seconds: float, advice: str = "") -> None:
+    """Say on standard error how long the work ahead will take, if that is long."""
+    if seconds > _LONG_SECONDS and sys.stderr is not None:
+        size, unit = next(each for each in _UNITS if seconds >= 1.5 * each[0])
+        count = float(f"{seconds / size:.1g}")
+        print(
+            f"trajviz: this will take about {count:,.0f} {unit}{advice and '; '}{advice}",
+            file=sys.stderr,
+        )

@@ -74,11 +74,12 @@ def test_a_comparison_counts_what_single_runs_show(small):
 
 
 @pytest.mark.parametrize(
-    ("spec", "cost"), [("adam", 1), ("sam", 2), ("super-adam:tau=1", 2), ("newton", 3)]
+    ("spec", "cost"), [("adam:", 1), ("sam:rho=1e-4,", 2), ("super-adam:tau=1,", 2), ("newton:", 3)]
 )
 def test_gradient_evaluations_are_counted(spec, cost):
-    (result,) = trajviz.compare(spec, on="sphere", tune="off", starts=2, steps=3).results[0]
-    assert result.cost == cost
+    (result,) = trajviz.compare(f"{spec}lr=0.3", on="sphere", starts=2, steps=300).results[0]
+    assert np.isfinite(result.reached_at).all()
+    assert (result.evaluations == cost * result.reached_at).all()
 
 
 def test_printed_settings_are_the_ones_that_ran():

@@ -59,7 +59,7 @@ def test_a_command_writes_one_file_and_prints_a_table(arguments, written, cli, t
         ("plot beale --stpes 5", "did you mean '--steps'"),
         ("plot beale --start 1", "2 numbers"),
         ("plot beale --view 1,0,0,1", "XLO < XHI"),
-        ("plot beale --tune fast", "did you mean 'best'"),
+        ("plot beale --tune bst", "did you mean 'best'"),
         ("plot beale --highlight lion", "unknown optimizer 'lion'"),
         ("plot beale --box 0,1,0,1 --start 2,2", "outside the box"),
         ("plot beale --seeds 3", "need noise"),

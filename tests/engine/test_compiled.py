@@ -5,7 +5,7 @@ import pytest
 
 from tests.support import MY_RULE, object_code, task_on
 from trajviz.engine import kernel
-from trajviz.engine.outcomes import RESTING, WATCHED
+from trajviz.engine.outcomes import COUNTED, RESTING, WATCHED
 from trajviz.engine.sweep import numpy_sweep, rounds_as_numpy, sweep
 from trajviz.engine.task import Batch
 from trajviz.optimizers import RULES, specs
@@ -39,8 +39,10 @@ def assert_agree(reference, compiled, rtol=1e-9):
 
 @pytest.mark.parametrize("name", [*RULES, *VARIANTS])
 def test_every_rule_agrees_with_numpy(name):
-    rates = {"lr": np.geomspace(1e-4, 0.1, 70)} if name != "ada-norm-sgd" else {}
-    assert_agree(*both_engines(task_on("beale", steps=40), name, varied=rates))
+    rates = (
+        {"lr": np.geomspace(1e-4, 0.1, 70)} if specs.resolve([name])[0].rate_name == "lr" else {}
+    )
+    assert_agree(*both_engines(task_on("beale", steps=40), name, WATCHED | COUNTED, varied=rates))
 
 
 def test_chaotic_runs_on_a_polynomial_agree_to_the_bit():

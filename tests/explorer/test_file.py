@@ -61,7 +61,7 @@ def test_a_torch_class_is_refused_by_name_before_tuning(opened, capsys, monkeypa
     pytest.importorskip("torch")
     monkeypatch.setattr(one_start, "tune", lambda *_: pytest.fail("tuning began"))
     assert main(["explore", "beale", "adam", "torch.optim.LBFGS"]) == 2
-    assert "torch.optim.LBFGS is a torch class" in capsys.readouterr().err
+    assert "torch.optim.LBFGS is not a trajviz rule" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

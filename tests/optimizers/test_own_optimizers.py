@@ -1,12 +1,11 @@
 import contextlib
-import functools
 import random
 
 import numpy as np
 import pytest
 
 import trajviz
-from tests.support import MY_RULE, path_of
+from tests.support import MY_RULE
 from trajviz import InputError, Rule, State
 from trajviz.optimizers import specs
 
@@ -41,9 +40,9 @@ def test_a_class_defined_in_a_function_works_everywhere():
         ("self.lr * m,", "__import__('math').sqrt(t),", "line 13.*xp.sqrt"),
         ("s.m +", "((x > 0) + (x > 1)) +", "line 12.*conditions"),
         ("s.m +", "s.v +", "line 12.*'v'"),
-        ("self.lr * m, State(m=m)", "self.lr * m", "line 11.*point and a State"),
-        ("State(m=m)", "State(v=m)", r"line 11.*\['v'\]"),
-        ("xp.zeros_like(x)", "0.0", "line 11.*zeros_like"),
+        ("self.lr * m, State(m=m)", "self.lr * m", "line 13.*point and a State"),
+        ("State(m=m)", "State(v=m)", r"line 13.*\['v'\]"),
+        ("xp.zeros_like(x)", "0.0", "line 13.*zeros_like"),
         ("m = self.beta", "self.count = 1\n        m = self.beta", "line 12.*State"),
         ("self.lr * m,", "xp.sqr(m),", "line 13.*sqr"),
         ("lr = 0.01", "lr = = 0.01", "line 5.*SyntaxError"),
@@ -138,81 +137,48 @@ def test_random_specs_survive_being_written_or_are_refused_cleanly():
     assert accepted > 100
 
 
-class TestTorchClasses:
-    @pytest.fixture(autouse=True)
-    def torch(self):
-        return pytest.importorskip("torch")
+@pytest.mark.parametrize(
+    ("body", "says"),
+    [
+        (
+            "return s.m + s.typo, s.v",
+            r"line 7: AttributeError: the state has no 'typo'; it has m, v",
+        ),
+        ("return s.m, s.v, g", r"line 7: ValueError: too many values"),
+        ("return s.m, g.sqrt()", r"line 7: AttributeError: 'array' object has no attribute 'sqrt'"),
+        ("return s.m, len(g)", "line 7: TypeError"),
+        ("return s.m, f'{g:.2f}'", "line 7: TypeError"),
+        ("return s.m, {}[g]", "line 7: TypeError"),
+        ("return s.m, None", "line 7: TypeError"),
+        ("return s.m, g @ g", "line 7: .*xp.dot"),
+        ("assert False, (g, s)", r"line 7: AssertionError: \(<a point>, State\(m=<a point>"),
+    ],
+)
+@pytest.mark.parametrize("wrapped", [False, True])
+def test_an_error_in_an_overridden_method_is_blamed_on_that_method(body, says, wrapped, tmp_path):
+    code = "from trajviz.optimizers import Adam\n\n\nclass Mine(Adam):\n    lr = 0.1\n"
+    (tmp_path / "mine.py").write_text(f"{code}    def moments(self, s, g):\n        {body}\n")
+    with pytest.raises(InputError, match=f"^mine.py, ({says})") as raised:
+        trajviz.run("booth", "lookahead:inner=" * wrapped + f"{tmp_path}/mine.py:Mine")
+    assert not any(word in str(raised.value) for word in ("Traced", "Namespace", "adam.py"))
 
-    @pytest.mark.parametrize(
-        ("ours", "theirs"),
-        [
-            ("sgd:lr=0.005", "SGD:lr=0.005"),
-            ("sgdm:lr=0.001", "SGD:lr=0.001,momentum=0.9"),
-            ("nesterov:lr=0.001", "SGD:lr=0.001,momentum=0.9,nesterov=true"),
-            ("adagrad:lr=0.3", "Adagrad:lr=0.3"),
-            ("rmsprop:lr=0.003,momentum=0.5", "RMSprop:lr=0.003,momentum=0.5"),
-            ("adadelta:lr=1", "Adadelta:lr=1"),
-            ("adam:lr=0.05,beta1=0.8", "Adam:lr=0.05,betas=(0.8,0.999)"),
-            ("adamw:lr=0.05", "AdamW:lr=0.05"),
-            ("amsgrad:lr=0.05,beta2=0.9", "Adam:lr=0.05,amsgrad=true,betas=(0.9,0.9)"),
-            ("adamax:lr=0.05", "Adamax:lr=0.05"),
-            ("nadam:lr=0.05", "NAdam:lr=0.05"),
-            ("radam:lr=0.005", "RAdam:lr=0.005"),
-        ],
-    )
-    @pytest.mark.parametrize(
-        "conditions", [{}, dict(noise=0.5, clip=20, schedule="cosine", box=(0.5, 2, 0.4, 2))]
-    )
-    def test_rules_match_torch_optim(self, ours, theirs, conditions):
-        specs = (f"{spec},weight_decay=0.1" for spec in (ours, f"torch.optim.{theirs}"))
-        first, second = (path_of("beale", spec, steps=100, **conditions) for spec in specs)
-        np.testing.assert_allclose(first, second, rtol=0, atol=1e-10)
 
-    def test_lbfgs_gets_a_true_closure_and_is_tuned(self, torch):
-        searching = functools.partial(torch.optim.LBFGS, line_search_fn="strong_wolfe")
-        paths = trajviz.run("rosenbrock", searching, steps=6)
-        np.testing.assert_allclose(paths[0].points[-1], (1, 1), atol=1e-3)
-        assert "40 rates each" in paths.method()
-        assert torch.get_default_dtype() == torch.float32
-
-    def test_a_rate_that_arrives_through_kwargs_is_tuned_and_none_is_not_said_to_be(self, torch):
-        class Passing(torch.optim.SGD):
-            def __init__(self, params, **kwargs):
-                torch.optim.Optimizer.__init__(
-                    self, params, torch.optim.SGD([torch.ones(1)], **kwargs).defaults
-                )
-
-        class Hidden(torch.optim.Optimizer):
-            def __init__(self, params, **kwargs):
-                super().__init__(params, {"lr": 1e-3} | kwargs)
-
-            def step(self, closure):
-                (p,) = self.param_groups[0]["params"]
-                p.data -= self.param_groups[0]["lr"] * p.grad.data
-
-        class Fixed(Hidden):
-            def __init__(self, params, **kwargs):
-                super().__init__(params)
-
-        paths = trajviz.run("booth", Passing, Hidden, Fixed, "sgd", steps=80, tune="best")
-        assert [paths[i].rate for i in (0, 1, 3)] == pytest.approx(3 * [0.1], rel=0.2)
-        assert "no rate to tune in Fixed" in paths.method()
-        assert trajviz.run("booth", Hidden, tune="off", steps=2)[0].rate == 1e-3
-
-    def test_failures_name_the_cause(self):
-        with pytest.raises(InputError, match=r"SparseAdam cannot run on.*dense"):
-            trajviz.run("booth", "torch.optim.SparseAdam")
-        with pytest.raises(InputError, match="did you mean 'LBFGS'"):
-            trajviz.run("booth", "torch.optim.LBFG")
-        with pytest.raises(InputError, match="torch class"):
-            trajviz.compare("torch.optim.Adam")
-
-    def test_most_of_pytorch_optimizer_draws_a_path(self):
-        package = pytest.importorskip("pytorch_optimizer")
-        moved = 0
-        for kind in set(package.optimizer.OPTIMIZER_LIST):
-            with contextlib.suppress(InputError):
-                moved += np.ptp(path_of("booth", kind, steps=12), axis=0).max() > 0
-        assert moved >= 100
-        with pytest.raises(InputError, match="did you mean 'lr'"):
-            trajviz.run("booth", "pytorch_optimizer.DiffGrad:lrr=0.1")
+@pytest.mark.parametrize(
+    ("spec", "says"),
+    [
+        ("rmsprop:alpha=0.9", "did you mean 'beta2'"),
+        ("adadelta:rho=0.9", "did you mean 'beta2'"),
+        ("adam:momentum=0.9", "did you mean 'beta1'"),
+        ("adam:learning_rate=0.9", "did you mean 'lr'"),
+        ("adam:amsgrad=True", "use the optimizer amsgrad$"),
+        ("sgd:nesterov=True", "use the optimizer nesterov$"),
+        ("sgd:momentum=0.9", "use the optimizer sgdm$"),
+        ("adam:foreach=True", r"'foreach' \(choices"),
+        ("bfgs:lr=1", r"'lr' \(choices"),
+        ("sam:inner=default", "one rule, not a group"),
+        ("nolibrary.adam", "needs nolibrary, which is not installed"),
+    ],
+)
+def test_a_suggestion_is_right_or_absent(spec, says):
+    with pytest.raises(InputError, match=says):
+        specs.resolve([spec])

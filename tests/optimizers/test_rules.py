@@ -32,7 +32,7 @@ def test_golden_iterates_under_a_sample_shared_within_each_step(case, monkeypatc
     samples = np.zeros((200, noise.DRAWS, 2, 1))
     samples[:, 0, :, 0] = np.c_[np.cos(3 * t), np.sin(5 * t)]
     samples[:, 1, :, 0] = np.c_[np.sin(t), np.cos(t)] / 2
-    monkeypatch.setattr(noise, "draws", lambda *_: iter([samples]))
+    monkeypatch.setattr(noise, "draws", lambda *_, **__: iter([samples]))
     rule = RULES[case["optimizer"]](**case["params"])
     options = dict(start=case["start"], steps=200, noise=1, noise_kind="minibatch")
     assert_matches(case, path_of(case["surface"], rule, **options))

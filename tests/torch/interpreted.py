@@ -18,7 +18,7 @@ import trajviz.torch as backend
 from trajviz.torch import bucket, parity, triton_kernel
 from trajviz.tracing import OPERATIONS
 
-from .rules import BUILT_IN, USERS
+from .rules import FUSED, USERS
 
 
 def on_numpy(function):
@@ -59,7 +59,7 @@ def main():
         **{name: on_numpy(f) for name, f in OPERATIONS.items()}
     )
     report = {"parity": {}, "layouts": {}}
-    for rule in [*BUILT_IN, *USERS]:
+    for rule in [*FUSED, *USERS]:
         before = triton_kernel.kernel.cache_info().hits
         result = parity.measure(rule, torch.device("cpu"), steps=2)
         launched = triton_kernel.kernel.cache_info().hits > before

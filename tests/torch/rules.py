@@ -2,10 +2,11 @@
 
 from itertools import product
 
-from trajviz.optimizers import RULES, Rule, State
+from trajviz.optimizers import RULES, SAM, Adam, Cautious, Lookahead, Rule, State
 from trajviz.tracing.namespace import FUNCTIONS
 
-SECOND_ORDER = ("sophia", "newton")
+ON_SURFACES_ONLY = ("sophia", "newton", "gradient-flow", "bfgs", "full-adagrad", "soap")
+UNFUSED = ("armijo", "polyak", "conjugate-gradient", "langevin")
 
 
 def _structures(kind):
@@ -14,7 +15,7 @@ def _structures(kind):
 
 
 BUILT_IN = [
-    r for name, kind in RULES.items() if name not in SECOND_ORDER for r in _structures(kind)
+    r for name, kind in RULES.items() if name not in ON_SURFACES_ONLY for r in _structures(kind)
 ]
 
 
@@ -70,4 +71,6 @@ class NormalisedLookAhead(Rule):
         return x - self.lr * m, State(m=m)
 
 
+FUSED = [rule for rule in BUILT_IN if rule.name not in UNFUSED]
 USERS = [EveryOperation(), NestedSums(), Shifted(), NormalisedLookAhead()]
+USERS += [Lookahead(Lookahead(Shifted, k=2), k=3), SAM(Adam), Cautious(SAM)]

@@ -10,7 +10,7 @@ from trajviz.optimizers import RULES
 from trajviz.torch import bucket, parity
 from trajviz.torch.replay import Reevaluation
 
-from .rules import SECOND_ORDER
+from .rules import ON_SURFACES_ONLY
 
 MY_RULE = """
 from trajviz.torch.replay import Reevaluation
@@ -41,8 +41,8 @@ def test_by_default_every_first_order_rule_is_checked(monkeypatch):
     seen = []
     monkeypatch.setattr(parity, "measure", lambda rule, *_: seen.append(rule.name))
     notes = build(Check()).notes
-    assert set(seen) == RULES.keys() - set(SECOND_ORDER)
-    assert [note.split()[0] for note in notes] == list(SECOND_ORDER)
+    assert set(seen) == RULES.keys() - set(ON_SURFACES_ONLY)
+    assert [note.split()[0] for note in notes] == list(ON_SURFACES_ONLY)
 
 
 def scalars_slightly_off(monkeypatch):
@@ -97,7 +97,7 @@ def test_a_rising_loss_is_reported_but_is_no_mismatch():
     [
         (["--device", "cuda"], "no CUDA GPU"),
         (["adam", "newton"], "second derivatives"),
-        (["torch.optim.Adam"], "only trajviz rules"),
+        (["torch.optim.Adam"], "not a trajviz rule"),
         (["adam:schedule=cosine"], "constant rate"),
     ],
 )

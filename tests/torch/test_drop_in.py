@@ -14,7 +14,7 @@ from tests.support import DATA
 from trajviz.errors import InputError
 from trajviz.optimizers import RULES, Rule
 
-from .rules import BUILT_IN, SECOND_ORDER
+from .rules import BUILT_IN, ON_SURFACES_ONLY
 
 IMAGES = torch.randn(16, 2, 5, 5, generator=torch.Generator().manual_seed(0))
 
@@ -101,10 +101,10 @@ def test_one_cycle_drives_every_rule_that_has_a_rate():
         optimizer = backend.optimizer_class(type(rule))([p], fused=False, **rule.given)
         scheduler = schedulers.OneCycleLR(optimizer, 0.1, total_steps=10)
         for _ in range(2):
-            optimizer.step(partial(setattr, p, "grad", torch.ones(3)))
+            optimizer.step(lambda p=p: setattr(p, "grad", torch.ones(3)) or p.sum())
             scheduler.step()
         assert optimizer.param_groups[0]["lr"] == pytest.approx(0.1)
-        assert (p < 1).all(), rule
+        assert (p < 1).all() or rule.name == "langevin", rule
 
 
 def test_a_schedule_scales_adabounds_final_rate_too():
@@ -381,7 +381,7 @@ class Branching(Rule):
 @pytest.mark.parametrize(
     ("kind", "options", "group", "message"),
     [
-        *((RULES[name], {}, {}, "second derivatives") for name in SECOND_ORDER),
+        *((RULES[name], {}, {}, "second derivatives") for name in ON_SURFACES_ONLY),
         (Branching, {}, {}, "use xp.where"),
         (RULES["adam"], dict(lr=-1), {}, "lr must be"),
         (RULES["adam"], dict(weight_decy=1), {}, "did you mean 'weight_decay'"),
@@ -396,3 +396,29 @@ def test_bad_settings_are_refused_at_once(kind, options, group, message):
     groups = [{"params": [torch.ones(1)]}, {"params": [torch.ones(1)], **group}]
     with pytest.raises(InputError, match=message):
         backend.optimizer_class(kind)(groups, **options)
+
+
+def test_a_rule_that_needs_the_loss_asks_for_it():
+    p = torch.tensor([3.0, 4.0], requires_grad=True)
+    optimizer = backend.Polyak([p])
+    p.square().sum().backward()
+    with pytest.raises(InputError, match="needs the loss"):
+        optimizer.step()
+    optimizer.step(lambda: p.square().sum())
+    assert p.tolist() == [1.5, 2]
+
+
+def test_random_numbers_follow_the_optimizers_seed_and_resume():
+    def walk(seed, pause=False):
+        p = torch.zeros(4000)
+        optimizer = backend.Langevin([p], lr=0.5, temperature=1, seed=seed)
+        for step in range(4):
+            p.grad = torch.zeros(4000)
+            optimizer.step()
+            if pause and step == 1:
+                saved, optimizer = optimizer.state_dict(), backend.Langevin([p])
+                optimizer.load_state_dict(saved)
+        return p
+
+    assert walk(1).equal(walk(1, pause=True)) and not walk(1).equal(walk(2))
+    assert walk(1).var().item() == pytest.approx(4, rel=0.1)

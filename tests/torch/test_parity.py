@@ -11,7 +11,7 @@ from trajviz.optimizers import RULES, Rule, State
 from trajviz.torch import cpu_kernel, parity
 from trajviz.torch.pattern import structure_of
 from trajviz.torch.program import program_of
-from trajviz.torch.reference import Reference
+from trajviz.torch.reference import Call, Reference
 
 from .rules import BUILT_IN, USERS
 
@@ -56,7 +56,9 @@ def test_adamp_projects_by_row_then_by_tensor_and_never_a_vector():
 
     reference = Reference(RULES["adamp"](lr=0.1, eps=0), [p.shape for p in params])
     x = flat(before)
-    after, *_ = reference.step(x, reference.init(x), 1, [flat(p.grad for p in params)])
+    after, *_ = reference.step(
+        x, reference.init(x), 1, [Call(x, False, 0, flat(p.grad for p in params))], None
+    )
     assert after == pytest.approx(flat(params), abs=1e-15)
 
 

@@ -10,7 +10,7 @@ from trajviz.optimizers import RULES
 from trajviz.torch.pattern import structure_of
 from trajviz.torch.program import program_of
 
-from .rules import BUILT_IN, USERS
+from .rules import FUSED, USERS
 
 triton = pytest.importorskip("triton")
 
@@ -24,7 +24,7 @@ def test_every_rule_in_the_interpreter():
     ran = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)
     assert ran.returncode == 0, ran.stderr
     report = json.loads(ran.stdout)
-    assert len(report["parity"]) == len(BUILT_IN + USERS)
+    assert len(report["parity"]) == len(FUSED + USERS)
     assert {rule: gaps for rule, (matches, *gaps) in report["parity"].items() if not matches} == {}
     assert max(report["layouts"].values()) <= 8  # In units of the dtype's epsilon.
 
@@ -47,7 +47,7 @@ def assembly(sweep, dtype, aligned=True):
 @pytest.mark.parametrize(
     ("rule", "dtype"),
     [
-        *((rule, torch.float32) for rule in BUILT_IN + USERS),
+        *((rule, torch.float32) for rule in FUSED + USERS),
         (RULES["prodigy"](), torch.float64),
         (RULES["super-adam"](case=2), torch.bfloat16),
     ],

@@ -121,7 +121,9 @@ def test_off_uses_defaults_and_given_rates_are_left_alone():
 
 def test_tuning_never_sees_the_seeds_that_are_shown(monkeypatch):
     asked, draws = [], noise.draws
-    monkeypatch.setattr(noise, "draws", lambda seeds: asked.append({*seeds}) or draws(seeds))
+    monkeypatch.setattr(
+        noise, "draws", lambda seeds, *_, **__: asked.append({*seeds}) or draws(seeds)
+    )
     trajviz.run("booth", "adam", noise=1, seeds=5, steps=20)
     assert asked[-1] == {0, 1, 2, 3, 4}
     assert all(len(seeds) == one_start.SEEDS and not seeds & asked[-1] for seeds in asked[:-1])

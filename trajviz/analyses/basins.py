@@ -10,6 +10,7 @@ from trajviz.analyses import setup
 from trajviz.analyses.report import Report, settings_text
 from trajviz.config.sweeps import Basins
 from trajviz.engine.outcomes import DECISIVE, RESTING, BatchResult, Outcome
+from trajviz.engine.pace import Work
 from trajviz.engine.sweep import check_work, sweep
 from trajviz.engine.task import Batch
 from trajviz.errors import InputError
@@ -59,13 +60,15 @@ class BasinMap(Report[Basins]):
     def __init__(self, experiment: Basins) -> None:
         saved = experiment.replace(surface=loading.portable(experiment.surface))
         self.task, self.region = task, region = setup.over_region(saved)
-        named = setup.make_optimizers(experiment.optimizers, task, traced=True)
+        named = setup.make_optimizers(experiment.optimizers, task)
         side, count = experiment.grid, len(named)
         if count * side**2 > MAX_CELLS:
             raise InputError(f"optimizers x grid^2 is over the limit of {MAX_CELLS:,}")
-        check_work(count * (side**2 + many_starts.RUNS), experiment.steps)
-        searches = [many_starts.search(task, o, region, experiment.seed) for o in named]
-        self.tuning = Tuning.of(saved, named, searches, lambda: many_starts.METHOD)
+        budget = many_starts.budget_for(named)
+        check_work(count * (side**2 + budget.runs), experiment.steps)
+        searches = [many_starts.search(task, o, region, experiment.seed, budget) for o in named]
+        mapping = [Work(task, optimizer, side**2) for optimizer in named]
+        self.tuning = Tuning.of(saved, named, searches, budget.__str__, mapping)
         self.experiment, self.optimizers = self.tuning.experiment, self.tuning.optimizers
         self.minima = Minima.of(task.surface, task.constraint, task.tolerance)
         starts = region.cells(side)
@@ -150,7 +153,7 @@ class BasinMap(Report[Basins]):
     def arrays(self) -> dict[str, Any]:
         return {
             "optimizer": [optimizer.key for optimizer in self.optimizers],
-            "lr": [optimizer.rate for optimizer in self.optimizers],
+            "lr": [optimizer.rate or np.nan for optimizer in self.optimizers],
             "settings": [joined(optimizer.settings) for optimizer in self.optimizers],
             "minima": self.minima.points,
             **{name: getattr(self, name) for name in ("start", "final", "basin", "steps")},

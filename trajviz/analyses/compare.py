@@ -3,27 +3,29 @@
 import textwrap
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from itertools import product
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from trajviz.analyses import setup
-from trajviz.analyses.ranking import REPEAT_STARTS, Ranking, Result, Score
+from trajviz.analyses.ranking import Ranking, Result, Score
 from trajviz.analyses.report import Report, settings_text
 from trajviz.config.sweeps import Compare
 from trajviz.engine import threads
 from trajviz.engine.outcomes import Outcome
+from trajviz.engine.pace import Work
 from trajviz.engine.sweep import check_work
 from trajviz.engine.task import Task
 from trajviz.errors import InputError
 from trajviz.io.tables import Best, Table, listed, percent, short
+from trajviz.optimizers import specs
 from trajviz.optimizers.settings import joined
 from trajviz.surfaces import Rectangle, catalogue, loading
-from trajviz.tuning import many_starts
+from trajviz.tuning import budgets, many_starts
+from trajviz.tuning.budgets import REPEATS, Budget
 from trajviz.tuning.space import Variation
-from trajviz.tuning.stored import Tuning
+from trajviz.tuning.stored import Search, Tuning
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -32,8 +34,6 @@ if TYPE_CHECKING:
     from trajviz.plotting.ranking import Standings
 
 MAX_RESULTS = 50_000_000
-CHECK_STARTS = 4096
-"""A check is measured on up to this many starts. At least so many are searched for an arrival."""
 
 
 def checks_of(task: Task) -> dict[str, Task]:
@@ -50,7 +50,8 @@ def checks_of(task: Task) -> dict[str, Task]:
 class Comparison(Report[Compare]):
     """`results[surface][optimizer]` is a `Result`, and `ranking` orders the optimizers.
 
-    `checks` holds such results for other budgets and tolerances, each tuned afresh.
+    `checks` holds such results for other budgets and tolerances, each tuned afresh where the
+    `budget` allows.
     """
 
     def __init__(self, experiment: Compare) -> None:
@@ -58,42 +59,46 @@ class Comparison(Report[Compare]):
         surfaces = list(map(loading.portable, given))
         region = Rectangle(*experiment.region) if experiment.region else None
         tasks = [setup.make_task(surface, experiment, region=region) for surface in surfaces]
-        self.optimizers = setup.make_optimizers(experiment.optimizers, tasks[0], traced=True)
-        checked = experiment.checks and len(self.optimizers) > 1
+        seed, count = experiment.seed, experiment.starts
+        named = specs.resolve(experiment.optimizers)
+        checked = experiment.checks and len(named) > 1
         variants = [{"": task, **(checks_of(task) if checked else {})} for task in tasks]
+        longest = max(task.steps for task in variants[0].values())
+        self.optimizers = setup.make_optimizers(named, tasks[0], experiment.vary, longest)
         variations = [Variation.parse(text, self.optimizers) for text in experiment.vary]
         if any(variation.name == "lr" for variation in variations):
             raise InputError("lr is always tuned; vary names a further parameter, such as eps")
-        _check_size(experiment, len(tasks) * len(self.optimizers), list(variants[0].values()))
+        self.budget = budget = many_starts.budget_for(self.optimizers, variations)
+        sizes = budgets.shared_by(self.optimizers)
+        _check_size(experiment, len(tasks) * len(named), list(variants[0].values()), budget)
 
-        searches, starts = [], []
+        searches, starts, testing = [], [], []
         for task, each in zip(tasks, variants, strict=True):
             area = setup.feasible_part(region, task)
-            points = many_starts.random_starts(task, area, experiment.starts, experiment.seed)
-            further = many_starts.random_starts(task, area, CHECK_STARTS, experiment.seed + 2**33)
-            points = np.hstack([points, further[:, experiment.starts :]])
+            points = many_starts.random_starts(task, area, count, seed)
+            further = many_starts.random_starts(task, area, sizes.check_starts, seed + 2**33)
+            points = np.hstack([points, further[:, count:]])
             for optimizer, (check, variant) in product(self.optimizers, each.items()):
+                search = many_starts.search(variant, optimizer, area, seed, budget, variations)
                 searches.append(
-                    many_starts.search(variant, optimizer, area, experiment.seed, variations)
+                    search if budget.retunes or not check else Search(variant, optimizer, None)
                 )
-                starts.append(points[:, :CHECK_STARTS] if check else points)
+                starts.append(points[:, : sizes.check_starts] if check else points)
+                repeats = REPEATS * bool(search.run)
+                runs = starts[-1].shape[1] + repeats * sizes.repeat_starts
+                testing.append(Work(variant, optimizer, runs, 1 + repeats))
         saved = experiment.replace(on=surfaces)
-        self.tuning = Tuning.of(saved, self.optimizers, searches, lambda: many_starts.METHOD)
+        self.tuning = Tuning.of(saved, self.optimizers, searches, budget.__str__, testing)
         self.experiment = self.tuning.experiment
 
-        jobs = [
-            partial(
-                Result.measure,
-                search.task,
-                search.optimizer,
-                found,
-                points,
-                experiment.seed,
-                experiment.starts,
+        def measured_at(index: int) -> Result:
+            task, optimizer, *_ = searches[index]
+            found = self.tuning.found[index if budget.retunes else index - index % len(variants[0])]
+            return Result.measure(
+                task, optimizer, found, starts[index], seed, count, sizes.repeat_starts
             )
-            for search, found, points in zip(searches, self.tuning.found, starts, strict=True)
-        ]
-        measured = np.array(list(threads.mapped(lambda job: job(), jobs, "testing")))
+
+        measured = np.array(list(threads.mapped(measured_at, range(len(searches)), "testing")))
         tables = measured.reshape(len(tasks), len(self.optimizers), -1).transpose(2, 0, 1).tolist()
         self.checks: dict[str, list[list[Result]]] = dict(zip(variants[0], tables, strict=True))
         self.results = self.checks.pop("")
@@ -112,6 +117,8 @@ class Comparison(Report[Compare]):
             sentences.append(f"With {name}, {self._leading(leaders[name])}.")
         if not self.checks:
             sentences.append("Other budgets and tolerances were not checked.")
+        elif self.experiment.tuned and not self.budget.retunes:
+            sentences.append("These checks keep the tuned settings.")
         level = [row for row in self.results if len(Ranking.of([row]).leaders) == len(row)]
         unsolved = [row for row in self.results if not any(result.arrives for result in row)]
         if names := [_name(row) for row in level]:
@@ -136,7 +143,7 @@ class Comparison(Report[Compare]):
         caveats = [f" {task.surface.name[:40]}: {task.surface.caveat}" for task in tasks]
         return (
             f"{problem}. {self.tuning} Success: stays within {tolerances} of {goals}. "
-            f"Score: the percentage of {tasks[0].steps:,} gradient evaluations left on arrival, "
+            f"Score: the percentage of {tasks[0].steps:,} evaluations left on arrival, "
             "which is the area under the data profile; a miss scores under 1, by its nearness. "
             "Intervals (95%), ties (=) and ranges of ranks cover both the starts and the tuning."
             + "".join(
@@ -146,7 +153,12 @@ class Comparison(Report[Compare]):
 
     def table(self) -> Table:
         headers = ["surface", "optimizer", "lr", "also tuned", "score", "success", "95% CI"]
-        headers += ["steps", "final gap", "diverged", "rank"]
+        headers += [
+            "evaluations" if self._costs_differ else "steps",
+            "final gap",
+            "diverged",
+            "rank",
+        ]
         rows = [row for results in self.results for row in self._rows(results)]
         for place, index in enumerate(self.ranking.order if len(self.results) > 1 else ()):
             results = [row[index] for row in self.results]
@@ -155,8 +167,13 @@ class Comparison(Report[Compare]):
             score, rank = _standing(self.ranking, index)
             name, label = "" if place else "overall", self.optimizers[index].label
             rows.append([name, label, "", "", score, success, "", "", "", diverged, rank])
-        note = f"{self.verdict()} {self.method()} Steps are the median over the successes."
+        median = f"{headers[7].title()} are the median over the successes."
+        note = f"{self.verdict()} {self.method()} {median}"
         return Table(headers, rows, note=note.strip())
+
+    @property
+    def _costs_differ(self) -> bool:
+        return any((r.evaluations != r.reached_at).any() for row in self.results for r in row)
 
     def _rows(self, results: Sequence[Result]) -> list[list[str]]:
         ranking, rows = Ranking.of([results]), []
@@ -174,7 +191,7 @@ class Comparison(Report[Compare]):
                     score,
                     percent(result.success),
                     "{:.1f}-{:.1f}".format(*(100 * end for end in result.success_interval)),
-                    short(result.median_steps, ".0f"),
+                    short(result.median_evaluations, ".0f"),
                     gap,
                     percent(result.share(Outcome.DIVERGED)),
                     rank,
@@ -260,10 +277,10 @@ def _standing(ranking: Ranking, index: int) -> tuple[str, str]:
     return (Best(cells[0]), Best(cells[1])) if index in ranking.leaders else cells
 
 
-def _check_size(experiment: Compare, pairs: int, variants: Sequence[Task]) -> None:
+def _check_size(experiment: Compare, pairs: int, variants: Sequence[Task], budget: Budget) -> None:
     if pairs * experiment.starts > MAX_RESULTS:
         raise InputError(f"surfaces x optimizers x starts is over the limit of {MAX_RESULTS:,}")
-    tuning = (many_starts.RUNS + many_starts.REPEATS * REPEAT_STARTS) * (experiment.tune != "off")
+    tuning = (budget.runs + REPEATS * budget.repeat_starts) * (experiment.tune != "off")
     checks = sum(task.steps for task in variants[1:]) / experiment.steps
-    runs = tuning + experiment.starts + checks * (tuning + CHECK_STARTS)
+    runs = tuning + experiment.starts + checks * (tuning + budget.check_starts)
     check_work(pairs * runs, experiment.steps)

@@ -34,7 +34,13 @@ class Paths(Report[Run]):
             specs.pick(highlight, named)
         saved = experiment.replace(surface=loading.portable(experiment.surface), overlay=imported)
         self.task = task = setup.make_task(saved.surface, saved, saved.start)
-        self.tuning = one_start.tuned(saved, task, setup.make_optimizers(named, task))
+        named = setup.make_optimizers(named, task)
+        if experiment.seeds > 1 and not any(map(task.is_random, named)):
+            raise InputError(
+                "several seeds need noise or an optimizer that draws random numbers; "
+                "otherwise they all give the same path"
+            )
+        self.tuning = one_start.tuned(saved, task, named)
         self.experiment = self.tuning.experiment
         seeds = range(experiment.seed, experiment.seed + experiment.seeds)
         self.runs = [Runs.of(task, optimizer, seeds) for optimizer in self.tuning.optimizers]
@@ -86,7 +92,12 @@ class Paths(Report[Run]):
         clauses = [task.summary(point_text(task.surface.start))]
         if seeds > 1:
             clauses.append(f"{seeds} seeds (median and quartiles)")
-        return f"{', '.join(clauses)}. {self.tuning} {task.criterion}"
+        costs = " Steps cost one evaluation each, unless a count is given." * self._costs_differ
+        return f"{', '.join(clauses)}. {self.tuning} {task.criterion}{costs}"
+
+    @property
+    def _costs_differ(self) -> bool:
+        return any(runs.costly for runs in self.runs)
 
     def table(self) -> Table:
         surface = self.task.surface
@@ -97,7 +108,7 @@ class Paths(Report[Run]):
             if level is not None:  # Rounding alone can put a run a little below f*.
                 end = 0.0 if -self.task.slack < end - level < 0 else end - level
             rate = runs.optimizer.rate_cell if runs.optimizer else ""
-            rows.append([runs.label, rate, runs.outcome_text, short(end)])
+            rows.append([runs.label, rate, runs.costed_outcome, short(end)])
         headers = ["optimizer", "lr", "outcome", "final f" if level is None else "final f - f*"]
         return Table(headers, rows, surface.description, self.method())
 
@@ -138,6 +149,7 @@ class Paths(Report[Run]):
                 "x": trajectory.points[:, 0].tolist(),
                 "y": trajectory.points[:, 1].tolist(),
                 "f": trajectory.values.tolist(),
+                "evaluations": trajectory.spent.tolist(),
             }
             for runs in self.runs
             for trajectory in runs.trajectories
@@ -159,9 +171,11 @@ class Paths(Report[Run]):
     def arrays(self) -> dict[str, Any]:
         every = [(runs, trajectory) for runs in self.runs for trajectory in runs.trajectories]
         length = max(self.task.steps + 1, *(len(trajectory.points) for _, trajectory in every))
-        table = np.full((len(every), length, 3), np.nan)
+        table = np.full((len(every), length, 4), np.nan)
         for row, (_, trajectory) in zip(table, every, strict=True):
-            row[: len(trajectory.points)] = np.c_[trajectory.points, trajectory.values]
+            row[: len(trajectory.points)] = np.c_[
+                trajectory.points, trajectory.values, trajectory.spent
+            ]
         return {
             "optimizer": [runs.key for runs, _ in every],
             "lr": [np.nan if runs.rate is None else runs.rate for runs, _ in every],
@@ -169,6 +183,7 @@ class Paths(Report[Run]):
             "outcome": [str(trajectory.outcome) for _, trajectory in every],
             "path": table[..., :2],
             "f": table[..., 2],
+            "evaluations": table[..., 3],
         }
 
 

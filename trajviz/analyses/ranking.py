@@ -7,11 +7,9 @@ from functools import cached_property
 
 import numpy as np
 
-from trajviz.engine import noise
 from trajviz.engine.outcomes import BatchResult, Outcome
 from trajviz.engine.sweep import sweep
 from trajviz.engine.task import Batch, Task
-from trajviz.engine.traced import trace
 from trajviz.optimizers.stepper import Stepper
 from trajviz.tracing import Array
 from trajviz.tuning import measure
@@ -22,9 +20,6 @@ Z = 1.959963984540054
 MARGIN, NEARNESS_MARGIN = 1.0, 0.1
 """However certain it is, a lead is a tie below a point, or a tenth of a score without arrivals."""
 
-REPEAT_STARTS = 1024
-"""The searches that were not chosen are measured on up to this many of the same starts."""
-
 
 def wilson(successes: int, trials: int) -> tuple[float, float]:
     """Wilson's 95% interval for a proportion."""
@@ -33,16 +28,21 @@ def wilson(successes: int, trials: int) -> tuple[float, float]:
     return (centre - half if successes else 0.0), (centre + half if successes < trials else 1.0)
 
 
+def _finite_median(values: Array) -> float | None:
+    finite = values[np.isfinite(values)]
+    return float(np.median(finite)) if len(finite) else None
+
+
 @dataclass(frozen=True)
 class Result:
     """One optimizer on one surface, with an entry per start in each array."""
 
     task: Task
     optimizer: Stepper
-    cost: int
-    """Gradient evaluations in a step."""
     outcome: Array
     reached_at: Array
+    evaluations: Array
+    """Those made until the tolerance was reached for good, or infinity."""
     gap: Array
     scores: Array
     arrives: bool
@@ -60,35 +60,32 @@ class Result:
         starts: Array,
         seed: int,
         count: int | None = None,
+        repeat_starts: int = 1024,
     ) -> "Result":
         """`settings` are what the searches found, the chosen one first.
 
         Starts past the first `count` only show whether arriving is rare or unheard of.
         """
-        optimizer, cost = optimizer.setting(**settings[0]), trace(task, optimizer).cost
+        optimizer, cost = optimizer.setting(**settings[0]), optimizer.cost
 
         def summary(result: BatchResult) -> dict[str, Array]:
             return {
                 "outcome": result.outcome.astype(np.int8),
                 "reached_at": result.reached_at,
+                "evaluations": result.evaluations(cost),
                 "gap": result.distance,
                 "scores": measure.score(result, cost),
             }
 
-        seeds = noise.reported(seed, starts.shape[1] if task.noise else 1)
-        batch = Batch(task, optimizer, starts, seeds=seeds)
-        every = sweep(batch, summary, measure.watched(task))
+        batch, watched = Batch.reported(task, optimizer, starts, seed), measure.watched(task, cost)
+        every = sweep(batch, summary, watched)
         reported = {name: values[:count] for name, values in every.items()}
-        own = cls(
-            task, optimizer, cost, **reported, arrives=bool(np.isfinite(every["reached_at"]).any())
-        )
+        own = cls(task, optimizer, **reported, arrives=bool(np.isfinite(every["reached_at"]).any()))
         if len(settings) == 1:
             return own
         varied = {name: np.array([each[name] for each in settings]) for name in settings[0]}
         repeats = sweep(
-            batch[0 : min(REPEAT_STARTS, len(own.gap))].for_each(varied),
-            summary,
-            measure.watched(task),
+            batch[0 : min(repeat_starts, len(own.gap))].for_each(varied), summary, watched
         )
         score, success = (
             float(values.reshape(len(settings), -1).mean(axis=1).var(ddof=1))
@@ -112,19 +109,13 @@ class Result:
         return max(0.0, share - below), min(1.0, share + above)
 
     @property
-    def evaluations(self) -> Array:
-        """Gradient evaluations to the tolerance, per start; infinite where it was not reached."""
-        return self.reached_at * self.cost
-
-    @property
     def median_steps(self) -> float | None:
         """Among the runs that reached the minimum."""
-        reached = self.reached_at[np.isfinite(self.reached_at)]
-        return float(np.median(reached)) if len(reached) else None
+        return _finite_median(self.reached_at)
 
     @property
     def median_evaluations(self) -> float | None:
-        return None if self.median_steps is None else self.median_steps * self.cost
+        return _finite_median(self.evaluations)
 
     @property
     def median_gap(self) -> float:

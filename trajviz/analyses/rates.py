@@ -10,6 +10,7 @@ from trajviz.analyses.report import Report, settings_text
 from trajviz.config.composed import Rates
 from trajviz.engine import numpy_engine
 from trajviz.engine.task import Batch, Task
+from trajviz.errors import InputError
 from trajviz.io.tables import Table, short
 from trajviz.optimizers import Oracle
 from trajviz.optimizers.stepper import Stepper
@@ -42,9 +43,11 @@ def stationarity(task: Task, optimizer: Stepper, seeds: Sequence[int], kind: str
     """
     oracles: list[Oracle] = []
     paths = numpy_engine.blocks(Batch.from_start(task, optimizer, seeds), oracles.append)
-    last, series, done = next(paths), np.full(task.steps, np.nan), 0
+    series, done = np.full(task.steps, np.nan), 0
     for block in paths:
-        x, last = np.concatenate([last, block[:, :-1]], axis=1), block[:, -1:]
+        if not oracles:
+            break
+        x = block[:2, : len(oracles)]  # The last point takes no step.
         gradient = task.surface.function.gradient(x)
         if kind == "squared-gradient":
             sizes = NUMPY.dot(gradient, gradient)
@@ -75,7 +78,9 @@ class MeasuredRates(Report[Rates]):
     def __init__(self, experiment: Rates) -> None:
         saved = experiment.replace(surface=loading.portable(experiment.surface))
         self.task = task = setup.make_task(saved.surface, saved, saved.start)
-        named = setup.make_optimizers(saved.optimizers, task, traced=True)
+        named = setup.make_optimizers(setup.traceable(saved.optimizers), task)
+        if experiment.measure == "gradient-mapping" and not all(o.rate_name for o in named):
+            raise InputError("the gradient mapping is defined only for optimizers with a rate")
         self.tuning = one_start.tuned(saved, task, named)
         self.experiment, self.optimizers = self.tuning.experiment, self.tuning.optimizers
         seeds = range(experiment.seed, experiment.seed + experiment.seeds)

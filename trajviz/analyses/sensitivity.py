@@ -10,14 +10,15 @@ import numpy as np
 from trajviz.analyses import setup
 from trajviz.analyses.report import Report, settings_text
 from trajviz.config.sweeps import Sensitivity
-from trajviz.engine import noise
 from trajviz.engine.outcomes import Outcome
+from trajviz.engine.pace import Work
 from trajviz.engine.sweep import check_work, sweep
 from trajviz.engine.task import Batch, Task
 from trajviz.errors import InputError
 from trajviz.io.tables import Table, percent, short
+from trajviz.optimizers import specs
 from trajviz.optimizers.settings import joined
-from trajviz.optimizers.stepper import Stepper
+from trajviz.optimizers.stepper import Stacking, Stepper
 from trajviz.surfaces import loading
 from trajviz.surfaces.surface import point_text
 from trajviz.tracing import Array
@@ -54,9 +55,9 @@ class Response:
         cls, task: Task, optimizer: Stepper, axes: Mapping[str, Array], starts: Array, seed: int
     ) -> "Response":
         settings = np.meshgrid(*axes.values(), indexing="ij")
-        seeds = noise.reported(seed, starts.shape[1] if task.noise else 1)
-        batch = Batch(task, optimizer, starts, seeds=seeds)
-        batch = batch.for_each(dict(zip(axes, settings, strict=True)))
+        batch = Batch.reported(task, optimizer, starts, seed).for_each(
+            dict(zip(axes, settings, strict=True))
+        )
         ends = sweep(batch, lambda r: {"outcome": r.outcome.astype(np.int8), "gap": r.distance})
         outcome, gap = (ends[name].reshape(*settings[0].shape, -1) for name in ("outcome", "gap"))
         kinds = Outcome.REACHED, Outcome.DIVERGED, Outcome.UNDEFINED
@@ -76,8 +77,8 @@ class SensitivityMap(Report[Sensitivity]):
 
     def __init__(self, experiment: Sensitivity) -> None:
         self.experiment = experiment.replace(surface=loading.portable(experiment.surface))
-        self.task, region = task, _ = setup.over_region(self.experiment, experiment.start)
-        named = setup.make_optimizers(experiment.optimizers, task, traced=True)
+        task, region = setup.over_region(self.experiment, experiment.start)
+        self.task, named = task, setup.make_optimizers(experiment.optimizers, task, experiment.vary)
         self.variations = [Variation.parse(text, named) for text in experiment.vary]
         named = self._having_the_parameters(named)
         if experiment.start:
@@ -90,15 +91,17 @@ class SensitivityMap(Report[Sensitivity]):
         runs = self.starts.shape[1] * max(math.prod(map(len, each.values())) for each in axes)
         if runs > MAX_RUNS:
             raise InputError(f"settings x starts is over the limit of {MAX_RUNS:,}")
-        check_work((runs + many_starts.RUNS) * len(axes), experiment.steps)
+        budget = many_starts.budget_for(named)
+        check_work((runs + budget.runs) * len(axes), experiment.steps)
         self.varies_rate = all(o.rate_name in a for o, a in zip(named, axes, strict=True))
         searches = [
             Search(task, o, None)
             if self.varies_rate
-            else many_starts.search(task, o, region, experiment.seed)
+            else many_starts.search(task, o, region, experiment.seed, budget)
             for o in named
         ]
-        self.tuning = Tuning.of(self.experiment, named, searches, lambda: many_starts.METHOD)
+        mapping = [Work(task, o, runs, _stacks(o, a)) for o, a in zip(named, axes, strict=True)]
+        self.tuning = Tuning.of(self.experiment, named, searches, budget.__str__, mapping)
         self.experiment, self.optimizers = self.tuning.experiment, self.tuning.optimizers
         self.responses = [
             Response.measure(task, optimizer, each, self.starts, experiment.seed)
@@ -125,13 +128,14 @@ class SensitivityMap(Report[Sensitivity]):
         return labels
 
     def _having_the_parameters(self, named: list[Stepper]) -> list[Stepper]:
-        """Of the default set, those to which the question applies. Named ones must all qualify."""
+        """Of a group, those to which the question applies. Named ones must all qualify."""
         names = [variation.name for variation in self.variations]
         if len(set(names)) < len(names):
             raise InputError(f"{names[0]} is varied twice")
         having = [o for o in named if all(v.parameter(o) for v in self.variations)]
         lacking = [optimizer.label for optimizer in named if optimizer not in having]
-        if lacking and (self.experiment.optimizers or not having):
+        grouped = specs.names_group(self.experiment.optimizers or ["default"])
+        if lacking and not (grouped and having):
             raise InputError(f"{lacking[0]} does not have {' and '.join(names)} to vary")
         return having
 
@@ -149,7 +153,8 @@ class SensitivityMap(Report[Sensitivity]):
     def method(self) -> str:
         task, count = self.task, self.starts.shape[1]
         origin = point_text(self.starts[:, 0]) if count == 1 else f"{count} random starts"
-        return f"{task.summary(origin)}. {'' if self.varies_rate else self.tuning}".strip()
+        tuning = self.tuning.remarks if self.varies_rate else self.tuning
+        return f"{task.summary(origin)}. {tuning}".strip()
 
     def table(self) -> Table:
         rows = []
@@ -227,3 +232,9 @@ class SensitivityMap(Report[Sensitivity]):
         else:
             response.draw_heat_map(ax, self.task, self._maps(), index, self.style)
         return ax
+
+
+def _stacks(optimizer: Stepper, axes: Mapping[str, Array]) -> int:
+    stacked = {optimizer.rate_name} if optimizer.stacking == Stacking.RATES else set()
+    sizes = (len(values) for name, values in axes.items() if name not in stacked)
+    return math.prod(sizes) if optimizer.stacking < Stacking.SETTINGS else 1

@@ -22,6 +22,7 @@ from trajviz.surfaces.constraints import Box, Constraint, Disc
 from trajviz.surfaces.descent import heights
 from trajviz.surfaces.loading import feasible, find_start, load_surface, searched
 from trajviz.tracing import NUMPY
+from trajviz.tuning.space import Variation
 
 MAX_CANDIDATES = 12
 """How often f* is corrected. A function that runs keep descending further has no floor in sight."""
@@ -66,16 +67,25 @@ def constraint_of(conditions: Conditions) -> Constraint | None:
     return Disc(conditions.disc[:2], conditions.disc[2]) if conditions.disc else None
 
 
-def make_optimizers(given: Iterable[Any], task: Task, *, traced: bool = False) -> list[Stepper]:
-    """With `traced`, those that have no rule to trace are refused."""
+def make_optimizers(
+    given: Iterable[Any], task: Task, varied: Iterable[str] = (), steps: int = 0
+) -> list[Stepper]:
+    """Ready for the task or for longer runs of `steps`, with what `--vary` says is `varied`."""
     optimizers = specs.resolve(given)
+    names = [Variation.parse(text, optimizers).name for text in varied]
+    optimizers = [optimizer.verified(max(steps, task.steps), names) for optimizer in optimizers]
     for optimizer in optimizers:
-        optimizer.verify()
-        if traced:
-            _ = optimizer.rule
         if task.schedule_for(optimizer) and not optimizer.follows_schedules:
             message = f"{optimizer.label} has no lr, so the schedule does not apply to it"
             warnings.warn(message, Caution, stacklevel=2)
+    return optimizers
+
+
+def traceable(given: Iterable[Any]) -> list[Stepper]:
+    """The optimizers, if all have a rule."""
+    optimizers = specs.resolve(given)
+    for optimizer in optimizers:
+        _ = optimizer.rule
     return optimizers
 
 

@@ -21,8 +21,9 @@ _ARGUMENTS = {
     "surface": "SURFACE is a name from `trajviz list surfaces`, a formula in x and y (log is the "
     "natural logarithm), or a TOML file.",
     "optimizers": "OPTIMIZER is NAME or NAME:KEY=VALUE,KEY=VALUE with a name from `trajviz list "
-    "optimizers`, my_rule.py:MyRule, or a torch class such as torch.optim.LBFGS. Besides a rule's "
-    "parameters, label= and schedule= are keys.",
+    "optimizers`, my_opt.py:MyOpt, or an import path such as torch.optim.LBFGS, optax.adabelief "
+    "or scipy.optimize.minimize:method=Powell. Besides its parameters, label= and schedule= are "
+    "keys, and inner= for sam, lookahead and cautious.",
 }
 
 

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from functools import partial
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias, TypedDict
 
 from trajviz.io.files import PathLike
@@ -23,7 +22,10 @@ class Expression(Protocol):
 
 Numbers: TypeAlias = "Sequence[float] | Sequence[Sequence[float]] | NDArray[Any]"
 SurfaceLike: TypeAlias = PathLike | Mapping[str, Any] | Expression
-OptimizerLike: TypeAlias = "str | type[Any] | Rule | partial[Any] | Sequence[OptimizerLike]"
+OptimizerLike: TypeAlias = (
+    "str | Rule | Callable[..., Any] | Mapping[str, OptimizerLike] | Sequence[OptimizerLike]"
+)
+OverlayLike: TypeAlias = "PathLike | Numbers | Mapping[str, Numbers]"
 
 
 class ConditionsOptions(TypedDict, total=False):
@@ -51,7 +53,7 @@ class PlotOptions(ConditionsOptions, AppearanceOptions, total=False):
     view: Literal["domain"] | Numbers | None
     start: Numbers | None
     seeds: int
-    overlay: PathLike | Sequence[PathLike]
+    overlay: OverlayLike | Sequence[OverlayLike]
     highlight: str | None
     convergence: bool | None
     three_d: bool
@@ -64,7 +66,7 @@ class RunOptions(ConditionsOptions, total=False):
     view: Literal["domain"] | Numbers | None
     start: Numbers | None
     seeds: int
-    overlay: PathLike | Sequence[PathLike]
+    overlay: OverlayLike | Sequence[OverlayLike]
 
 
 class AnimateOptions(ConditionsOptions, AppearanceOptions, total=False):
@@ -72,7 +74,7 @@ class AnimateOptions(ConditionsOptions, AppearanceOptions, total=False):
     view: Literal["domain"] | Numbers | None
     start: Numbers | None
     seeds: int
-    overlay: PathLike | Sequence[PathLike]
+    overlay: OverlayLike | Sequence[OverlayLike]
     highlight: str | None
     convergence: bool | None
     three_d: bool

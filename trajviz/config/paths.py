@@ -1,8 +1,10 @@
 """Experiments that follow optimizers from one start."""
 
-from typing import Annotated, Literal
+from collections.abc import Mapping
+from numbers import Real
+from typing import Annotated, Any, Literal, Self
 
-from trajviz.config.base import PICTURES, Appearance, SurfaceExperiment
+from trajviz.config.base import MAX_STEPS, PICTURES, Appearance, SurfaceExperiment
 from trajviz.config.record import REQUIRED, Bounds, Pair, Record, check_bounds, option, whole
 from trajviz.config.surface_file import SurfaceFile
 from trajviz.errors import InputError
@@ -15,6 +17,13 @@ class Overlay(Record):
 
     label: str
     points: tuple[Pair, ...]
+
+    def check(self) -> None:
+        if not 2 <= len(self.points) <= MAX_STEPS + 1:
+            raise InputError(
+                f"a path needs 2 to {MAX_STEPS + 1:,} points, "
+                f"but {self.label[:40]!r} has {len(self.points):,}"
+            )
 
 
 class OnSurface(SurfaceExperiment):
@@ -41,14 +50,43 @@ class Run(OnSurface):
     command = "run"
     formats = ("csv", "json", "npz")
 
-    seeds: Annotated[int, whole(1, 1000)] = option(1, "Repeat with this many noise seeds.", "N")
+    seeds: Annotated[int, whole(1, 1000)] = option(
+        1, "Repeat what is random with this many seeds.", "N"
+    )
     overlay: tuple[str | Overlay, ...] = option(
         (), "Add a path from a CSV or NPY file of points.", "FILE", repeated=True
     )
 
-    def check(self) -> None:
-        if self.seeds > 1 and not self.noise:
-            raise InputError("several seeds need noise; without it they all give the same path")
+    @classmethod
+    def from_table(cls, table: Mapping[str, Any]) -> Self:
+        return super().from_table(
+            {k: _overlays(v) if k == "overlay" else v for k, v in table.items()}
+        )
+
+
+def _overlays(given: Any) -> list[Any]:
+    """Python may give points in place of a file: an array, several, or a mapping from labels."""
+
+    def is_array(value: Any) -> bool:
+        rows = value if isinstance(value, list | tuple) else ()
+        return hasattr(value, "shape") or (bool(rows) and all(map(is_row, rows)))
+
+    def is_row(value: Any) -> bool:
+        cells = value.tolist() if hasattr(value, "tolist") else value
+        return isinstance(cells, list | tuple) and all(isinstance(c, Real) for c in cells)
+
+    def table(label: str, points: Any) -> dict[str, Any]:
+        rows = [row.tolist() if hasattr(row, "tolist") else row for row in points]
+        by_axis = len(rows) == 2 and all(map(is_row, rows)) and len(rows[0]) == len(rows[1]) > 2
+        return {"label": label, "points": list(zip(*rows, strict=True)) if by_axis else rows}
+
+    if isinstance(given, Mapping) and "points" not in given:
+        return [table(str(label), points) for label, points in given.items()]
+    items = [given] if is_array(given) or not isinstance(given, list | tuple) else given
+    return [
+        table("path" + f" {number}" * (len(items) > 1), item) if is_array(item) else item
+        for number, item in enumerate(items, 1)
+    ]
 
 
 class PathFigure(Run, Appearance):

@@ -40,7 +40,7 @@ class Runner:
     def __call__(self, batch: Batch) -> BatchResult:
         buffers = _initial_buffers(self.kernel, self.inputs, batch)
         streams = math.lcm(len(batch.seeds), LANES)
-        draws = noise.draws(batch.seeds) if batch.task.noise else None
+        draws = batch.samples()
         length = noise.BLOCK if draws else _STEPS_PER_CALL
         for done in range(0, len(self.table), length):
             threads.stop_if_cancelled()

@@ -10,20 +10,20 @@ from trajviz.engine.task import Batch, Task
 from trajviz.engine.traced import trace
 from trajviz.errors import InputError
 from trajviz.optimizers import RULES
-from trajviz.optimizers.stepper import Stepper
+from trajviz.optimizers.stepper import Stacking, Stepper
 from trajviz.surfaces import Function, Lowest, Rectangle, Surface
 from trajviz.surfaces.constraints import Disc
 
 
 def fingerprint(optimizer: Stepper, steps: int) -> str:
     """A rule is known by its traced arithmetic, and any other optimizer by a path that it takes."""
-    if optimizer.source in RULES:
+    if optimizer.kind in RULES.values():
         return optimizer.source
     square = Rectangle.square(10.0)
     function = Function("x^4/100 + x*y/3 + 2y^2 + x^2")
     surface = Surface("", function, square, False, square, (7.0, -5.0), (), 0.0, Lowest.NONE, 1.0)
     task, optimizer = Task(surface, steps), replace(optimizer, schedule=None)
-    facts = _arithmetic(task, optimizer) if optimizer.batched else _path(task, optimizer)
+    facts = (_arithmetic if optimizer.stacking == Stacking.COMPILED else _path)(task, optimizer)
     return hashlib.sha256(repr(facts).encode()).hexdigest()
 
 
@@ -45,7 +45,7 @@ def _path(task: Task, optimizer: Stepper) -> object:
     """At a rate so small that the path is calm, and to so few digits that any machine agrees."""
     calm = optimizer.setting(lr=1e-4) if optimizer.lacks_rate else optimizer
     try:
-        path = numpy_engine.paths(Batch.from_start(task, calm, [0]))[..., 0]
+        path = numpy_engine.paths(Batch.from_start(task, calm, [0]))[:2, :, 0]
     except InputError:
         return None
     moves = path[:, np.geomspace(1, task.steps, 8).astype(int)] - path[:, :1]

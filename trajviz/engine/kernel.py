@@ -4,18 +4,18 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from trajviz.engine.noise import DRAWS
 from trajviz.engine.outcomes import FOLDS, folded, observe
 from trajviz.engine.task import Task
 from trajviz.engine.traced import Carried, TracedStep, trace
 from trajviz.optimizers.stepper import Stepper
 from trajviz.tracing import Array, Subgraph, Traced, Tracer, elementary, llvm
+from trajviz.tracing.graph import LOOPING
 from trajviz.tracing.namespace import OPERATORS
 
 LANES = 64
 """Runs in a block. They share one small buffer, and the CPU overlaps their vectors."""
 
-_EXACT = {*OPERATORS, "input", "constant", "where", "maximum", "minimum"}
+_EXACT = {*OPERATORS, *LOOPING, "input", "constant", "where", "maximum", "minimum"}
 _EXACT |= {"abs", "sign", "floor", "ceil", "sqrt"}
 _LONG = 250  # The nodes in a step so long that the CPU cannot overlap it with the next lanes'.
 
@@ -51,7 +51,10 @@ def printed(
     rows |= {f"state {name}": carried for name, carried in step.state.items()}
     tolerance: Array = graph.input("tolerance")  # As data, it needs no kernel of its own.
     observed = replace(task, tolerance=tolerance)
-    seen = observe(xp, observed, x, previous, step.t - 1, watched)
+    spent = graph.input("spent_so_far")
+    if "spent" in watched:
+        rows["spent so far"] = Carried(graph.lift(0.0), spent, spent + step.cost)
+    seen = observe(xp, observed, x, previous, step.t - 1, watched, spent + step.cost)
     for name, how in watched.items():
         record = graph.input(name)
         rows[name] = Carried(graph.lift(FOLDS[how]), record, folded(xp, how, record, *seen[name]))
@@ -67,7 +70,7 @@ def printed(
 
     def independent_of(sources: list[int]) -> set[int]:
         variables = {i for i, node in enumerate(graph.nodes) if node.op != "constant"}
-        return variables - graph.depending_on(sources)
+        return variables - graph.depending_on([*sources, *graph.within_loops()])
 
     shared = independent_of(cells + samples)
     exact = all(graph.nodes[node].op in _EXACT for node in graph.needed_for(after, shared))
@@ -121,7 +124,9 @@ class _Memory(NamedTuple):
                 outer += llvm.index(value, step, len(self.columns), self.columns.index(node))
                 outer += vector.broadcast(value, "%table", f"{value}.index")
             else:
-                outer += llvm.index(f"{value}.row", step, 2 * DRAWS, self.samples.index(node))
+                outer += llvm.index(
+                    f"{value}.row", step, len(self.samples), self.samples.index(node)
+                )
                 outer += llvm.index(f"{value}.first", f"{value}.row.index", "%streams", "%stream")
                 inner += llvm.index(value, f"{value}.first.index", 1, f"%{name}")
                 inner += vector.load(value, "%noise", f"{value}.index")

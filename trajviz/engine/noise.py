@@ -29,11 +29,21 @@ class Noise:
         return f"{self.kind} noise of {self.sigma:g}"
 
 
-def draws(seeds: Sequence[int]) -> Iterator[Array]:
-    """Endless blocks of shape (BLOCK, DRAWS, 2, seeds)."""
-    generators = [np.random.default_rng(seed) for seed in seeds]
+def draws(seeds: Sequence[int], own: int = 0, *, noisy: bool = True) -> Iterator[Array]:
+    """Endless blocks of shape (BLOCK, points, 2, seeds): the noise's points, then a rule's `own`.
+
+    Each of a rule's points has a stream to itself, so that it changes no other number.
+    """
+    streams = [_stream(seeds, (), DRAWS)] * noisy + [_stream(seeds, (k,), 1) for k in range(own)]
+    if len(streams) == 1:
+        return streams[0]
+    return (np.concatenate(blocks, axis=1) for blocks in zip(*streams, strict=True))
+
+
+def _stream(seeds: Sequence[int], key: tuple[int, ...], points: int) -> Iterator[Array]:
+    generators = [np.random.default_rng(np.random.SeedSequence(s, spawn_key=key)) for s in seeds]
     while True:
-        block = np.empty((len(generators), BLOCK, DRAWS, 2))
+        block = np.empty((len(generators), BLOCK, points, 2))
         for rng, stream in zip(generators, block, strict=True):
             rng.standard_normal(out=stream)
         yield np.moveaxis(block, 0, -1)

@@ -42,6 +42,8 @@ WATCHED = DECISIVE | {"left_at": "minimum"}
 """What is reported of a single run."""
 RESTING = {"moved_at": "maximum"}
 """The last step of any length, which says how fast a run came to a local minimum."""
+COUNTED = {"spent": "maximum"}
+"""The evaluations until a run arrived, for an optimizer whose steps differ in cost."""
 
 
 class Outcome(IntEnum):
@@ -74,9 +76,18 @@ def escaped(xp: Namespace, task: Task, x: Array) -> Array:
 
 
 def observe(
-    xp: Namespace, task: Task, x: Array, previous: Array, t: Array, names: Iterable[str]
+    xp: Namespace,
+    task: Task,
+    x: Array,
+    previous: Array,
+    t: Array,
+    names: Iterable[str],
+    spent: Array = 0,
 ) -> dict[str, tuple[Array, Array]]:
-    """For each named record: whether the point `x` after step `t` adds to it, and what."""
+    """For each named record: whether the point `x` after step `t` adds to it, and what.
+
+    `spent` is the evaluations that a run has made once it has taken the step from `x`.
+    """
     surface = task.surface
     f, slope_x, slope_y = surface.function.value_and_slopes(x, xp)
     gap, late = xp.abs(f - surface.minimum), t >= LATE * task.steps
@@ -87,6 +98,7 @@ def observe(
         "undefined_at": lambda: (~finite, t),
         "left_at": lambda: (~task.border.holds(x), t),
         "missed_at": lambda: (~(gap <= task.tolerance), t),
+        "spent": lambda: (~(gap <= task.tolerance) & (t < task.steps), spent),
         "early_gap": lambda: (~late, gap),
         "late_gap": lambda: (late, gap),
         "late_travel": lambda: (late, stride),
@@ -170,6 +182,13 @@ class BatchResult:
         """The step from which a run stayed within the tolerance, or infinity."""
         return self.xp.where(self.reached, self.records["missed_at"] + 1, inf)
 
+    def evaluations(self, cost: int | None) -> Array:
+        """Those made until a run arrived, or infinity: at `cost` a step, or else as counted."""
+        spent = (
+            self.xp.maximum(self.records["spent"], 0.0) if cost is None else cost * self.reached_at
+        )
+        return self.xp.where(self.reached, spent, inf)
+
     @cached_property
     @np.errstate(all="ignore")
     def outcome(self) -> Array:
@@ -224,17 +243,18 @@ def _sloping(xp: Namespace, task: Task, x: Array, drop: Array) -> Array:
 
 
 def fold(task: Task, blocks: Iterable[Array], watched: Mapping[str, str] = WATCHED) -> BatchResult:
-    """The result of paths that arrive in blocks of shape (2, steps, runs), the start first."""
+    """The result of paths that arrive in blocks, as the NumPy engine yields them."""
     records: dict[str, Array] = {name: FOLDS[how] for name, how in watched.items()}
     start = last = np.empty(0)
     done = 0
-    for block in blocks:
+    for rows in blocks:
+        block, spent = rows[:2], rows[2]
         if not done:
             start = last = block[:, 0]
         previous = np.concatenate([last[:, None], block[:, :-1]], axis=1)
         t = np.arange(done, done + block.shape[1], dtype=float)[:, None]
         with np.errstate(all="ignore"):
-            for name, seen in observe(NUMPY, task, block, previous, t, watched).items():
+            for name, seen in observe(NUMPY, task, block, previous, t, watched, spent).items():
                 combine, values = getattr(np, watched[name]), np.where(*seen, FOLDS[watched[name]])
                 records[name] = combine(records[name], combine.reduce(values, axis=0))
         last, done = block[:, -1], done + block.shape[1]

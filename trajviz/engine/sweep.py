@@ -1,6 +1,6 @@
 """Many runs at once, keeping only how each ends."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,6 +9,7 @@ from trajviz.engine import numpy_engine, threads
 from trajviz.engine.outcomes import DECISIVE, BatchResult, fold
 from trajviz.engine.task import Batch
 from trajviz.errors import InputError
+from trajviz.optimizers.stepper import Stacking
 from trajviz.tracing import Array
 
 if TYPE_CHECKING:
@@ -35,30 +36,33 @@ def sweep(
     batch: Batch, summary: Summary, watched: Mapping[str, str] = DECISIVE
 ) -> dict[str, Array]:
     """The arrays that `summary` makes of the results, with runs along the last axis."""
-    if not batch.optimizer.batched:
+    if batch.optimizer.stacking < Stacking.COMPILED:
         return numpy_sweep(batch, summary, watched)
-    run = _runner(batch, watched)
-    size = max(1, _PART // len(batch.seeds)) * len(batch.seeds)
-    spans = [slice(first, first + size) for first in range(0, batch.runs, size)]
+    run, spans = _runner(batch, watched), batch.stacks(_PART)
     parts = threads.mapped(lambda span: summary(run(batch[span])), spans, batch.optimizer.label)
-    whole: dict[str, Array] = {}
-    for span, part in zip(spans, parts, strict=True):
-        for name, values in part.items():
-            if name not in whole:
-                whole[name] = np.empty((*values.shape[:-1], batch.runs), values.dtype)
-            whole[name][..., span] = values
-    return whole
+    return _joined(batch, zip(spans, parts, strict=True))
 
 
 def numpy_sweep(batch: Batch, summary: Summary, watched: Mapping[str, str]) -> dict[str, Array]:
     """The same from the reference engine."""
-    blocks = numpy_engine.blocks(batch) if batch.optimizer.batched else [numpy_engine.paths(batch)]
-    return dict(summary(fold(batch.task, blocks, watched)))
+    return _joined(
+        batch, numpy_engine.by_stack(batch, lambda b: summary(fold(batch.task, b, watched)))
+    )
+
+
+def _joined(batch: Batch, parts: Iterable[tuple[Array, Mapping[str, Array]]]) -> dict[str, Array]:
+    whole: dict[str, Array] = {}
+    for runs, part in parts:
+        for name, values in part.items():
+            if name not in whole:
+                whole[name] = np.empty((*values.shape[:-1], batch.runs), values.dtype)
+            whole[name][..., runs] = values
+    return whole
 
 
 def rounds_as_numpy(batch: Batch, watched: Mapping[str, str]) -> bool:
     """Whether `sweep` gives the bits of the reference engine."""
-    return not batch.optimizer.batched or _runner(batch, watched).kernel.exact
+    return batch.optimizer.stacking < Stacking.COMPILED or _runner(batch, watched).kernel.exact
 
 
 def _runner(batch: Batch, watched: Mapping[str, str]) -> "Runner":

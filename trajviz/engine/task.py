@@ -1,15 +1,17 @@
 """The problem that every optimizer of an experiment faces, and a batch of runs on it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from math import inf
 
 import numpy as np
 
+from trajviz.engine import noise
 from trajviz.engine.noise import Noise
 from trajviz.engine.schedules import Schedule
-from trajviz.optimizers import Oracle
-from trajviz.optimizers.stepper import Stepper
+from trajviz.optimizers.oracle import Oracle, Source
+from trajviz.optimizers.stepper import Stacking, Stepper
 from trajviz.surfaces import Rectangle, Surface
 from trajviz.surfaces.constraints import Constraint
 from trajviz.tracing import NUMPY, Array, Namespace
@@ -26,7 +28,7 @@ class Task:
     constraint: Constraint | None = None
 
     def oracle(self, xp: Namespace = NUMPY, sample: Sequence[Array] = ()) -> Oracle:
-        """The objective as a rule sees it during one step, with that step's noise `sample`."""
+        """The objective as a rule sees it during one step, with that step's random `sample`."""
         function, constraint = self.surface.function, self.constraint
 
         def gradient(point: Array, independent: bool) -> Array:
@@ -35,11 +37,24 @@ class Task:
                 g = self.noise.perturb(g, sample[2 * independent], sample[2 * independent + 1])
             return self.clip / xp.maximum(xp.norm(g), self.clip) * g if self.clip else g
 
-        return Oracle(
-            gradient,
-            lambda point: function.hessian(point, xp),
-            (lambda point, metric: constraint.project(xp, point, metric)) if constraint else None,
+        source = Source(
+            gradient=gradient,
+            value=lambda point: function.value(point, xp),
+            normal=lambda count: sample[self.noise_draws + count],
+            hessian=lambda point: function.hessian(point, xp),
+            project=partial(constraint.project, xp) if constraint else None,
+            minimum=self.surface.minimum,
         )
+        return Oracle(xp, source)
+
+    @property
+    def noise_draws(self) -> int:
+        """The points of a step's sample that the noise takes."""
+        return noise.DRAWS if self.noise else 0
+
+    def is_random(self, optimizer: Stepper) -> bool:
+        """Whether seeds give different paths."""
+        return bool(self.noise) or optimizer.random
 
     @property
     def floor(self) -> float:
@@ -101,12 +116,20 @@ class Batch:
     """Parameters with one value per run."""
     seeds: Sequence[int] = (0,)
     """Run i draws its noise from seeds[i % len(seeds)]."""
+    allowance: float = inf
+    """The evaluations after which a run that is not compiled stays where it is."""
 
     @classmethod
     def from_start(cls, task: Task, optimizer: Stepper, seeds: Sequence[int]) -> "Batch":
         """Runs from the surface's own start, one per seed."""
         starts = np.tile(np.array(task.surface.start)[:, None], len(seeds))
         return cls(task, optimizer, starts, {}, seeds)
+
+    @classmethod
+    def reported(cls, task: Task, optimizer: Stepper, starts: Array, seed: int) -> "Batch":
+        """Runs from many starts, on seeds that tuning has not seen."""
+        count = starts.shape[1] if task.is_random(optimizer) else 1
+        return cls(task, optimizer, starts, {}, noise.reported(seed, count))
 
     def for_each(self, settings: Mapping[str, Array]) -> "Batch":
         """All of these runs with the first values of the `settings`, then the second, and so on."""
@@ -118,8 +141,28 @@ class Batch:
     def runs(self) -> int:
         return self.starts.shape[1]
 
-    def __getitem__(self, span: slice) -> "Batch":
-        varied = {name: values[span] for name, values in self.varied.items()}
-        starts, first = self.starts[:, span], span.start % len(self.seeds)
-        seeds = (*self.seeds[first:], *self.seeds[:first])[: starts.shape[1]]
-        return replace(self, starts=starts, varied=varied, seeds=seeds)
+    def samples(self) -> Iterator[Array] | None:
+        """The random numbers of each seed in blocks of steps, if there are any."""
+        own, noisy = self.optimizer.draws, bool(self.task.noise)
+        return noise.draws(self.seeds, own, noisy=noisy) if own or noisy else None
+
+    def stacks(self, most: int) -> list[slice | Array]:
+        """The runs in sets that the optimizer can advance at once, of about `most` at the most."""
+        stacking, rate = self.optimizer.stacking, self.optimizer.rate_name
+        size = max(1, most // len(self.seeds)) * len(self.seeds) if stacking else 1
+        shared = [v for k, v in self.varied.items() if k != rate or stacking < Stacking.RATES]
+        if not (shared and Stacking.NONE < stacking < Stacking.SETTINGS):
+            return [slice(first, first + size) for first in range(0, self.runs, size)]
+        order = np.lexsort(shared)
+        changes = np.flatnonzero(np.diff(np.array(shared)[:, order]).any(axis=0)) + 1
+        sets = np.split(order, changes)
+        return [runs[first : first + size] for runs in sets for first in range(0, len(runs), size)]
+
+    def __getitem__(self, runs: slice | Array) -> "Batch":
+        numbers = np.arange(*runs.indices(self.runs)) if isinstance(runs, slice) else runs
+        streams = numbers % (count := len(self.seeds))
+        if (streams[count:] == streams[:-count]).all():
+            streams = streams[:count]
+        varied = {name: values[runs] for name, values in self.varied.items()}
+        seeds = [self.seeds[stream] for stream in streams.tolist()]
+        return replace(self, starts=self.starts[:, runs], varied=varied, seeds=seeds)

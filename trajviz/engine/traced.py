@@ -3,9 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from trajviz.engine.noise import DRAWS
 from trajviz.engine.task import Task
-from trajviz.optimizers import State
+from trajviz.optimizers.state import flattened, rebuilt
 from trajviz.optimizers.stepper import Stepper
 from trajviz.tracing import Array, Graph, Traced, Tracer
 
@@ -29,8 +28,8 @@ class TracedStep:
     """The step's standard normal points, as `noise.draws` orders them."""
     x: Carried
     state: dict[str, Carried]
-    cost: int
-    """The gradient evaluations that the step makes."""
+    cost: Array
+    """The evaluations that the step makes."""
 
     @property
     def rows(self) -> list[Carried]:
@@ -51,22 +50,25 @@ def trace(
     }
     rule = rule.replace(**parameters)
     t, x = graph.input("t"), graph.input("x", "y")
-    sample = [graph.input(f"n{2 * i}", f"n{2 * i + 1}") for i in range(DRAWS)]
-    first = {name: graph.lift(value) for name, value in vars(rule.init(xp, x)).items()}
+    sample = [
+        graph.input(f"n{2 * i}", f"n{2 * i + 1}") for i in range(task.noise_draws + optimizer.draws)
+    ]
+    initial = rule.init(xp, x)
+    first = {name: graph.lift(value) for name, value in flattened(initial).items()}
     before = {
         name: graph.input(*(f"s{i}_{lane}" for lane in range(len(value.lanes))))
         for i, (name, value) in enumerate(first.items())
     }
     oracle, schedule = task.oracle(xp, sample), task.schedule_for(optimizer)
     rule = rule.scaled(schedule and schedule.factor(xp, t, task.steps))
-    moved, after = rule.step(xp, x, State(**before), t, oracle)
-    moved = oracle.project(moved)
+    moved, following = rule.step(xp, x, rebuilt(initial, before), t, oracle)
+    moved, after = oracle.project(moved), flattened(following)
 
     def carried(first: Traced, before: Traced, after: Array) -> Carried:
         lanes = graph.lift(after).lanes
         return Carried(first, before, Traced(graph, lanes * (len(before.lanes) // len(lanes))))
 
-    state = {name: carried(first[name], before[name], getattr(after, name)) for name in first}
+    state = {name: carried(first[name], before[name], after[name]) for name in first}
     return TracedStep(graph, t, parameters, sample, carried(x, x, moved), state, oracle.cost)
 
 

@@ -25,12 +25,15 @@ class Trajectory:
     """The step at which it reached the minimum for good, or failed."""
     left_at: int | None
     """The first step outside the domain."""
+    spent: Array
+    """Row k is the evaluations made in k steps. A path from a file counts one for each."""
     seed: int = 0
 
     @classmethod
     def of(cls, task: Task, path: Array, seed: int = 0) -> "Trajectory":
-        """The trajectory of a path of shape (2, n), cut where it fails."""
-        result = fold(replace(task, steps=path.shape[1] - 1), [path[..., None]])
+        """The trajectory of a path of shape (2, n), or of the engine's rows, cut where it fails."""
+        rows = path if len(path) == 3 else np.vstack([path, np.arange(1, path.shape[1] + 1)])
+        path, result = rows[:2], fold(replace(task, steps=path.shape[1] - 1), [rows[..., None]])
         last = result.failed_at[0]
         if np.isfinite(last):
             path = path[:, : int(last) + np.isfinite(path[:, int(last)]).all()]
@@ -43,12 +46,18 @@ class Trajectory:
             outcome=Outcome(result.outcome[0]),
             at=int(at) if np.isfinite(at) else None,
             left_at=int(left_at) if left_at < path.shape[1] else None,
+            spent=np.r_[0, rows[2, : path.shape[1] - 1]].astype(int),
             seed=seed,
         )
 
     @property
     def failed(self) -> bool:
         return self.outcome >= Outcome.DIVERGED
+
+    @property
+    def evaluations(self) -> int:
+        """Those made until it arrived, failed or ended."""
+        return int(self.spent[: None if self.at is None else self.at + 1][-1])
 
     def __str__(self) -> str:
         if self.at is not None:
@@ -67,7 +76,8 @@ class Runs:
 
     @classmethod
     def of(cls, task: Task, optimizer: Stepper, seeds: Sequence[int] = (0,)) -> "Runs":
-        """Run an optimizer from the surface's start, once per seed."""
+        """Run an optimizer from the surface's start, once for each seed that matters."""
+        seeds = seeds if task.is_random(optimizer) else seeds[:1]
         paths = numpy_engine.paths(Batch.from_start(task, optimizer, seeds))
         each = [Trajectory.of(task, paths[..., run], seed) for run, seed in enumerate(seeds)]
         return cls(optimizer.label, optimizer.key, each, optimizer)
@@ -95,6 +105,24 @@ class Runs:
     @property
     def rate_text(self) -> str:
         return self.optimizer.rate_text if self.optimizer else ""
+
+    @cached_property
+    def costly(self) -> bool:
+        """Whether its steps cost other than one evaluation each."""
+        return any((np.diff(trajectory.spent) != 1).any() for trajectory in self.trajectories)
+
+    @property
+    def evaluations(self) -> int:
+        """The median over the seeds."""
+        return round(np.median([trajectory.evaluations for trajectory in self.trajectories]))
+
+    @property
+    def cost_text(self) -> str:
+        return f"{self.evaluations:,} evaluation{'s' * (self.evaluations != 1)}" * self.costly
+
+    @property
+    def costed_outcome(self) -> str:
+        return f"{self.outcome_text} ({self.cost_text})" if self.costly else self.outcome_text
 
     @cached_property
     def outcome_text(self) -> str:

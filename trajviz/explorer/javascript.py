@@ -9,7 +9,7 @@ from msgspec import Raw
 from trajviz.engine.noise import Noise
 from trajviz.engine.outcomes import FOLDS, WATCHED, BatchResult, folded, observe
 from trajviz.engine.task import Task
-from trajviz.engine.traced import trace
+from trajviz.engine.traced import Carried, trace
 from trajviz.optimizers.stepper import Stepper
 from trajviz.surfaces.constraints import Box
 from trajviz.tracing import INFIX, Array, Graph, Node, Printer, Traced, Tracer
@@ -26,6 +26,11 @@ _PRINTER = Printer(
         "where": "{} != 0 ? {} : {}",
         "maximum": "Math.max({}, {})",
         "minimum": "Math.min({}, {})",
+        "loop": "let [{carried}] = [{firsts}]; for (let i = 0; i < {limit} && {going} != 0; i++) "
+        "{{ {body} [{carried}] = [{nexts}]; }}",
+        "result": "{1}",
+        "value": "surface.value({}, {})",
+        "minimum_of": "{}.minimum",
         "gradient": "surface.gradient({}, {})",
         "hessian": "surface.hessian({}, {})",
         **{f"item{i}": f"{{}}[{i}]" for i in range(3)},
@@ -57,6 +62,9 @@ def function(graph: Graph, arguments: Mapping[str, Any], result: Array | list[Ar
 class _AnySurface:
     """Records calls in place of a formula, so that a rule is printed once for all surfaces."""
 
+    def value(self, point: Traced, xp: Tracer) -> Array:
+        return point.graph.apply("value", point[0], point[1])
+
     def gradient(self, point: Traced, xp: Tracer) -> Array:
         return xp.point(*self._call("gradient", point, 2))
 
@@ -70,13 +78,16 @@ class _AnySurface:
 
 
 def rule(task: Task, optimizer: Stepper, noise_kind: str) -> dict[str, Any]:
-    """`init` and `step`, on rows that hold the point and then the entries of `state`."""
+    """`init` and `step`, on rows that hold the point, the `state`, and the cost so far."""
     graph = Graph()
     sigma = graph.input("sigma")
     callee: Any = _AnySurface()
-    surface = replace(task.surface, function=callee)
+    lowest = graph.apply("minimum_of", graph.input("surface"))
+    surface = replace(task.surface, function=callee, minimum=lowest)
     step = trace(replace(task, surface=surface, noise=Noise(sigma, noise_kind)), optimizer, graph)  # type: ignore[arg-type]
-    row, parameters = step.rows, list(step.parameters.values())
+    spent = graph.input("spent")
+    row = [*step.rows, Carried(graph.lift(0.0), spent, spent + step.cost)]
+    parameters = list(step.parameters.values())
     arguments = {
         "surface": graph.input("surface"),
         "parameters": parameters,
@@ -88,6 +99,7 @@ def rule(task: Task, optimizer: Stepper, noise_kind: str) -> dict[str, Any]:
     opening = {"parameters": parameters, "start": [step.x.before]}
     return {
         "state": [(name, len(value.before.lanes)) for name, value in step.state.items()],
+        "costly": optimizer.cost != 1,
         "init": function(graph, opening, [value.first for value in row]),
         "step": function(graph, arguments, [value.after for value in row]),
     }

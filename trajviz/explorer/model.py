@@ -16,7 +16,7 @@ from trajviz.engine.outcomes import Outcome
 from trajviz.explorer import appearance, javascript
 from trajviz.explorer.tab import SurfaceTab
 from trajviz.optimizers import specs
-from trajviz.optimizers.rule import Interval
+from trajviz.optimizers.rule import DECAY, Interval
 from trajviz.optimizers.stepper import Stepper
 
 
@@ -24,9 +24,8 @@ def describe(
     experiment: Explore, tabs: Sequence[SurfaceTab], opening: SurfaceTab
 ) -> dict[str, Any]:
     task, optimizers = opening.task, opening.optimizers
-    samples = np.array(
-        [*islice(chain.from_iterable(noise.draws([experiment.seed])), task.steps)], "<f8"
-    )
+    draws = noise.draws([experiment.seed], max(optimizer.draws for optimizer in optimizers))
+    samples = np.array([*islice(chain.from_iterable(draws), task.steps)], "<f8")
     return {
         "steps": task.steps,
         "noise": experiment.noise,
@@ -86,6 +85,8 @@ def _names(optimizers: Sequence[Stepper]) -> list[dict[str, str]]:
 def _parameter(optimizer: Stepper, name: str) -> dict[str, Any]:
     parameter = optimizer.rule.parameters[name]
     allowed = parameter.allowed
+    if parameter.decays and allowed == Interval() and optimizer.value(name) in DECAY:
+        allowed = DECAY
     assert isinstance(allowed, Interval)
     return {
         "name": name,

@@ -39,7 +39,7 @@ class Page(Report[Explore]):
 
     def table(self) -> Table:
         rows = [
-            [tab.title, runs.label, tab.optimizers[index].rate_cell, runs.outcome_text]
+            [tab.title, runs.label, tab.optimizers[index].rate_cell, runs.costed_outcome]
             for tab in self.tabs
             for index, runs in zip(tab.switched_on, tab.runs, strict=True)
         ]

@@ -24,7 +24,7 @@ class SurfaceTab:
         self.given, self.switched_on = given, switched_on
         saved = experiment.replace(surface=(surface := loading.portable(given)))
         self.task = task = setup.make_task(surface, saved, saved.start)
-        named = setup.make_optimizers(saved.optimizers, task, traced=True)
+        named = setup.make_optimizers(setup.traceable(saved.optimizers), task)
         self.tuning = one_start.tuned(saved, task, named)
         self.optimizers = self.tuning.optimizers
         self.runs = [Runs.of(task, self.optimizers[index], [saved.seed]) for index in switched_on]

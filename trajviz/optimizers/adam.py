@@ -4,13 +4,11 @@ from typing import Annotated
 
 from trajviz.optimizers.oracle import Oracle
 from trajviz.optimizers.rule import (
-    Count,
     Decay,
     Interval,
     NonNegative,
     Positive,
     Rule,
-    Share,
     State,
     Step,
 )
@@ -230,26 +228,3 @@ class AdaBound(Adam):
         high = self.final_lr * (1 + 1 / (self.gamma * t))
         rate = self.lr * xp.sqrt(1 - self.beta2**t) / (1 - self.beta1**t)
         return x - xp.clip(rate / (xp.sqrt(v) + self.eps), low, high) * m, State(m=m, v=v)
-
-
-class Lookahead(Adam):
-    """Zhang, Lucas, Hinton & Ba 2019, around adam.
-
-        one adam step on x
-        every k steps:  z <- z + alpha*(x - z);  x <- z
-
-    z starts at x0 and adam's state is never reset, as in pytorch-optimizer. timm and
-    torch-optimizer first set z after some steps.
-    """
-
-    k: Count = 5
-    alpha: Share = 0.5
-
-    def init(self, xp: Namespace, x: Array) -> State:
-        return State(m=xp.zeros_like(x), v=xp.zeros_like(x), slow=x)
-
-    def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Oracle) -> Step:
-        fast, inner = super().step(xp, x, s, t, problem)
-        due = t % self.k == 0
-        slow = xp.where(due, s.slow + self.alpha * (fast - s.slow), s.slow)
-        return xp.where(due, slow, fast), State(m=inner.m, v=inner.v, slow=slow)

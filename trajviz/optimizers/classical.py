@@ -1,5 +1,7 @@
 """Gradient descent, momentum, and the first adaptive methods."""
 
+from types import MappingProxyType
+
 from trajviz.optimizers.oracle import Oracle
 from trajviz.optimizers.rule import Decay, NonNegative, Positive, Rule, State, Step
 from trajviz.tracing import Array, Namespace
@@ -97,6 +99,7 @@ class RMSprop(Rule):
     eps: NonNegative = 1e-8
     momentum: Decay = 0.0
     weight_decay: NonNegative = 0.0
+    synonyms = MappingProxyType({"alpha": "beta2"})
 
     def init(self, xp: Namespace, x: Array) -> State:
         return State(m=xp.zeros_like(x), v=xp.zeros_like(x))

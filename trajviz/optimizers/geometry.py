@@ -1,6 +1,5 @@
 """Rules that use signs, variance, sharpness or curvature."""
 
-from trajviz.optimizers.classical import SGDM
 from trajviz.optimizers.oracle import Oracle
 from trajviz.optimizers.rule import Count, Decay, NonNegative, Positive, Rule, State, Step
 from trajviz.tracing import Array, Namespace
@@ -58,24 +57,6 @@ class MSVAG(Rule):
         return x - self.lr * mean * xp.where(spread == 0, 0.0, mean**2 / spread), State(m=m, v=v)
 
 
-class SAM(SGDM):
-    """Foret et al. 2021, around sgdm. Two evaluations a step, with the same sample.
-
-        m <- momentum*m + grad(x + rho*g/||g||) + weight_decay*x
-        x <- x - lr*m
-
-    The same as optax's. There is no offset where g is zero.
-    """
-
-    rho: NonNegative = 0.05
-
-    def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Oracle) -> Step:
-        g = problem.grad(x)
-        reach = xp.where(xp.norm(g) == 0, 0.0, self.rho / xp.norm(g))
-        m = self.momentum * s.m + problem.grad(x + reach * g) + self.weight_decay * x
-        return x - self.lr * m, State(m=m)
-
-
 class Sophia(Rule):
     """Liu et al. 2023, the Sophia-H form. It needs second derivatives.
 
@@ -124,8 +105,7 @@ class Newton(Rule):
         a, b, c = hessian
         least = (a + c) / 2 - xp.sqrt(((a - c) / 2) ** 2 + b**2)
         shift = self.damping + 2 * xp.maximum(0.0, -least)
-        a, c = a + shift, c + shift
-        return xp.point(c * g[0] - b * g[1], a * g[1] - b * g[0]) / (a * c - b**2)
+        return xp.solve(xp.symmetric(a + shift, b, c + shift), g)
 
     def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Oracle) -> Step:
         return x - self.lr * self.direction(xp, problem.grad(x), problem.hessian(x)), s

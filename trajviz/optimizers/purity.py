@@ -1,28 +1,24 @@
 """Finding where a rule draws random numbers or reads what changes. A trace would freeze that."""
 
-import inspect
 import pickle
 import random
 import sys
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from types import FrameType
 from typing import Any
 
 import numpy as np
 
+from trajviz.optimizers.loading import files_of
 from trajviz.optimizers.rule import Rule
 from trajviz.tracing import Graph
 
 _GENERATORS = np.random.Generator, np.random.RandomState, random.Random
-_PACKAGE = str(Path(__file__).parents[1])
 
 
 def impurity(rule: Rule, trace: Callable[[Graph], object]) -> tuple[str, int] | None:
     """The file and line at fault, if `trace` draws numbers or does not always record the same."""
-    methods = (m for base in type(rule).__mro__ for m in vars(base).values())
-    files = {inspect.unwrap(m).__code__.co_filename for m in methods if inspect.isfunction(m)}
-    if not (files := {file for file in files if not file.startswith(_PACKAGE)}):
+    if not (files := files_of(type(rule))):
         return None
     graphs = [Graph() for _ in range(3)]
     first, *repeats = (_watched(files, trace, graph) for graph in graphs)

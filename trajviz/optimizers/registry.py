@@ -1,9 +1,31 @@
 """Every built-in rule by name. A public `Rule` class in one of the families is all it takes."""
 
-from trajviz.optimizers import adam, averaging, classical, geometry, moments, normalised, papers
+from trajviz.optimizers import (
+    adam,
+    averaging,
+    classical,
+    geometry,
+    matrices,
+    moments,
+    normalised,
+    papers,
+    step_sizes,
+    wrappers,
+)
 from trajviz.optimizers.rule import Rule
 
-FAMILIES = (classical, papers, adam, moments, geometry, normalised, averaging)
+FAMILIES = (
+    classical,
+    papers,
+    adam,
+    moments,
+    geometry,
+    normalised,
+    averaging,
+    wrappers,
+    step_sizes,
+    matrices,
+)
 
 RULES: dict[str, type[Rule]] = {
     member.name: member

@@ -4,24 +4,23 @@ import copy
 import inspect
 import math
 import typing
+from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Real
-from types import SimpleNamespace
 from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 
-from trajviz.errors import InputError, choose
+from trajviz.errors import InputError, choose, simplified
 from trajviz.optimizers.oracle import Oracle
+from trajviz.optimizers.state import State
 from trajviz.tracing import Array, Namespace
-
-State = SimpleNamespace
-"""A rule's named memory. An entry is a point, or one number per run."""
 
 Step = tuple[Array, State]
 
-MOMENTA = ("momentum", "beta1")
-"""What a rule's momentum is usually called."""
+MOMENTA = ("momentum", "beta1", "b1")
+"""What a momentum is usually called."""
+_DECAYS = (*MOMENTA, "beta", "beta2", "beta3", "b2", "b3")
 
 
 @dataclass(frozen=True)
@@ -50,6 +49,7 @@ Positive = Annotated[Array, Interval(0)]
 NonNegative = Annotated[Array, Interval(0, brackets="[)")]
 Decay = Annotated[Array, DECAY]
 Share = Annotated[Array, Interval(0, 1, "(]")]
+Fraction = Annotated[Array, Interval(0, 1)]
 Count = Annotated[Array, Interval(1, brackets="[)", whole=True)]
 
 
@@ -63,6 +63,14 @@ class Parameter(NamedTuple):
     @property
     def structural(self) -> bool:
         return isinstance(self.allowed, tuple)
+
+    @property
+    def decays(self) -> bool:
+        """Whether it weighs a running mean, by its declared range or by its usual name."""
+        usual = (
+            self.name in _DECAYS and isinstance(self.default, int | float) and self.default in DECAY
+        )
+        return not self.structural and (self.allowed == DECAY or usual)
 
     @property
     def annotation(self) -> str:
@@ -87,6 +95,15 @@ class Parameter(NamedTuple):
         raise InputError(f"{owner}: {self.name} must be {self.describe_allowed()}, not {value!r}")
 
 
+_SYNONYMS = {
+    **dict.fromkeys(["learningrate", "rate", "stepsize"], ("lr",)),
+    **dict.fromkeys(["momentum", "beta1", "b1", "betas"], ("beta1", "momentum")),
+    **dict.fromkeys(["b2", "rho", "decay"], ("beta2",)),
+    "epsilon": ("eps",),
+    "wd": ("weight_decay",),
+}
+
+
 class Rule:
     """An update rule: parameters as class attributes, an `init` and a `step`.
 
@@ -97,8 +114,10 @@ class Rule:
     name: ClassVar[str]
     title: ClassVar[str]
     parameters: ClassVar[dict[str, Parameter]]
-    tuned: ClassVar[str] = "lr"
-    """The parameter that is tuned when it is not given."""
+    tuned: ClassVar[str | None] = "lr"
+    """The parameter that is tuned when it is not given, or None if there is nothing to tune."""
+    synonyms: ClassVar[Mapping[str, str]] = {}
+    """Other libraries' names for its parameters, where they are particular to the rule."""
     scheduled: ClassVar[tuple[str, ...]] = ("lr",)
     """The parameters that a schedule multiplies."""
 
@@ -137,6 +156,12 @@ class Rule:
     def parameter_named(cls, spelling: str) -> str:
         if spelling in cls.parameters:
             return spelling
+        word = simplified(spelling)
+        meant = cls.synonyms.get(word) or next(
+            (n for n in _SYNONYMS.get(word, ()) if n in cls.parameters), None
+        )
+        if meant and word not in map(simplified, cls.parameters):
+            raise InputError(f"unknown {cls.name} parameter {spelling!r}; did you mean {meant!r}?")
         return choose(f"{cls.name} parameter", spelling, cls.parameters)
 
     @property

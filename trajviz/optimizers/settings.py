@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from trajviz.errors import InputError
+from trajviz.optimizers.loading import source_of
 
 _SETTING = re.compile(
     r"""\s*([\w-]+)\s*=\s*("[^"]*"|'[^']*'|.*?)\s*(?:,(?=\s*[\w-]+\s*=)|,?\s*\Z)""", re.DOTALL
@@ -54,6 +55,8 @@ def number_text(value: float) -> str:
 def written(value: Any) -> str:
     if isinstance(value, float):
         return repr(float(value)).removesuffix(".0")
-    if isinstance(value, str) and not re.fullmatch(r"[a-z][\w+()-]*", value):
+    if isinstance(value, type):
+        value = source_of(value)
+    if isinstance(value, str) and not re.fullmatch(r"[a-z][\w+().-]*", value):
         return f"'{value}'" if '"' in value else f'"{value}"'
     return str(value)

@@ -1,19 +1,24 @@
 """From what users write, such as `adam:lr=0.1` or `my_rule.py:MyRule`, to optimizers."""
 
+import inspect
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from pathlib import Path, PurePath
+from functools import partial
+from pathlib import PurePath
 from typing import Any
 
 from trajviz.config.record import check_text
 from trajviz.errors import InputError, choose, simplified
 from trajviz.optimizers import loading
+from trajviz.optimizers.foreign.function_stepper import FunctionStepper
+from trajviz.optimizers.foreign.scipy_stepper import ScipyStepper
 from trajviz.optimizers.registry import GROUPS, RULES
 from trajviz.optimizers.rule import Rule
 from trajviz.optimizers.settings import joined, parse_settings
 from trajviz.optimizers.stepper import RuleStepper, Stepper
+from trajviz.optimizers.wrapper import Wrapper, around
 
 MAX_OPTIMIZERS = 200
 MAX_SPEC_LENGTH = 1000
@@ -45,7 +50,17 @@ def resolve(specs: Iterable[Any]) -> list[Stepper]:
 
 def names_code(spec: Any) -> bool:
     """Whether resolving this text would import or run something outside trajviz."""
-    return isinstance(spec, str) and bool(_FILE.fullmatch(spec) or "." in spec.partition(":")[0])
+    if not isinstance(spec, str):
+        return False
+    name, _, text = spec.partition(":")
+    if _FILE.fullmatch(spec) or "." in name:
+        return True
+    return names_code(parse_settings(text).get("inner"))
+
+
+def names_group(specs: Iterable[Any]) -> bool:
+    names = {simplified(spec.partition(":")[0]) for spec in specs if isinstance(spec, str)}
+    return not names.isdisjoint(map(simplified, GROUPS))
 
 
 def pick(name: str, optimizers: Iterable[Any]) -> list[int]:
@@ -62,22 +77,24 @@ def pick(name: str, optimizers: Iterable[Any]) -> list[int]:
 def _expand(spec: Any) -> list[Stepper]:
     if isinstance(spec, Stepper | Spec):
         return [spec.optimizer if isinstance(spec, Spec) else spec]
-    if isinstance(spec, list | tuple):
+    if isinstance(spec, Mapping):
+        return [replace(o, custom_label=_label(k)) for k, v in spec.items() for o in _expand(v)]
+    if isinstance(spec, list | tuple) and not hasattr(spec, "update"):  # optax's are tuples too.
         return [optimizer for item in spec for optimizer in _expand(item)]
     if isinstance(spec, Rule):
-        return [_configured(_source_of(type(spec)), type(spec), spec.given)]
-    if isinstance(spec, type):
-        return [_configured(_source_of(spec), spec, {})]
-    if hasattr(spec, "func") and hasattr(spec, "keywords"):  # A functools.partial of a class.
-        return [_configured(_source_of(spec.func), spec.func, spec.keywords)]
+        return _expand(partial(type(spec), **spec.given))
     if not isinstance(spec, str):
-        raise InputError(f"an optimizer is a name, a class or a rule, not {spec!r:.60}")
+        kind, given = (spec.func, spec.keywords) if isinstance(spec, partial) else (spec, {})
+        if isinstance(kind, type) and issubclass(kind, Wrapper) and kind.declared:
+            kind, given = kind.declared, {"inner": kind.wraps, **given}
+        known = [name for name, rule in RULES.items() if rule is kind]
+        return [_configured(known[0] if known else loading.source_of(kind), kind, given)]
     if len(spec) > MAX_SPEC_LENGTH:
         raise InputError(f"an optimizer is over the limit of {MAX_SPEC_LENGTH} characters")
     check_text("optimizer", spec)
     if match := _FILE.fullmatch(spec):
-        kind = loading.from_file(match["file"], match["name"] or "")
-        source = f"{portable(match['file'])}:{match['name'] or kind.__name__}"
+        name, kind = loading.from_file(match["file"], match["name"] or "")
+        source = f"{portable(match['file'])}:{name}"
         return [_configured(source, kind, parse_settings(match["settings"] or ""))]
     name, _, text = spec.partition(":")
     if "=" in name:
@@ -88,34 +105,81 @@ def _expand(spec: Any) -> list[Stepper]:
         ]
     name = choose("optimizer", name, [*RULES, *GROUPS])
     if name in GROUPS:
-        members = [member + ("," if ":" in member else ":") + text for member in GROUPS[name]]
-        return _expand(members)
+        return [_member(member, parse_settings(text)) for member in GROUPS[name]]
     return [_configured(name, RULES[name], parse_settings(text))]
 
 
+def _label(text: Any) -> str:
+    check_text("label", str(text))
+    return str(text)
+
+
+def _member(spec: str, shared: dict[str, Any]) -> Stepper:
+    """A member of a group. The group's rate passes over one that has nothing to tune."""
+    name, _, own = spec.partition(":")
+    given = {k: v for k, v in shared.items() if RULES[name].tuned or simplified(k) != "lr"}
+    return _configured(name, RULES[name], parse_settings(own) | given)
+
+
 def _configured(source: str, kind: Any, given: Mapping[str, Any]) -> Stepper:
-    settings = dict(given)
+    settings, inner = dict(given), None
     label, schedule = settings.pop("label", None), settings.pop("schedule", None)
     stepper = _stepper_for(source, kind)
-    return stepper(source, kind, stepper.checked(kind, settings), schedule, label)
+    if stepper is RuleStepper:
+        _check_for_other_rule(kind, settings)
+        if "inner" in settings and issubclass(kind, Wrapper):
+            (held, *others), usual = _expand(settings.pop("inner")), kind
+            if others:
+                raise InputError(f"{source} wraps one rule, not a group")
+            kind = around(kind, held.kind)
+            settings = {kind.inner_names[k]: v for k, v in held.settings.items()} | settings
+            schedule = schedule or held.schedule
+            bare = replace(held, settings={}, schedule=None, custom_label=None)
+            inner = None if kind is usual else bare
+    else:
+        settings = {key: _class_or_value(value) for key, value in settings.items()}
+    return stepper(source, kind, stepper.checked(kind, settings), schedule, label, inner=inner)
 
 
-def _stepper_for(source: str, kind: Any) -> type[Stepper]:
+def _check_for_other_rule(kind: type[Rule], settings: Mapping[str, Any]) -> None:
+    """What is an option in torch, such as amsgrad=True, is often a rule of its own here."""
+    for key in settings.keys() - kind.parameters.keys():
+        other = "sgdm" if (kind.name, key) == ("sgd", "momentum") else key.lower()
+        if other in RULES:
+            raise InputError(f"{kind.name} has no parameter {key!r}; use the optimizer {other}")
+
+
+def _class_or_value(value: Any) -> Any:
+    """A setting such as base_optimizer=torch.optim.SGD names a class."""
+    if isinstance(value, str) and (match := _FILE.fullmatch(value)):
+        return loading.from_file(match["file"], match["name"] or "")[1]
+    if isinstance(value, str) and re.fullmatch(r"([a-z_]\w*\.)+[A-Z]\w*", value):
+        return loading.from_import_path(value)
+    return value
+
+
+def _stepper_for(source: str, kind: Any) -> Any:
+    """Each library is imported only for an optimizer that needs it."""
     if isinstance(kind, type) and issubclass(kind, Rule):
         return RuleStepper
     if isinstance(kind, type) and hasattr(kind, "step") and hasattr(kind, "zero_grad"):
-        from trajviz.optimizers.torch_stepper import TorchStepper
+        from trajviz.optimizers.foreign.torch_stepper import TorchStepper
 
         return TorchStepper
-    raise InputError(f"{source} is neither a trajviz.Rule nor a torch.optim.Optimizer")
+    library = getattr(kind, "__module__", "").partition(".")[0]
+    takes = inspect.signature(kind).parameters if inspect.isfunction(kind) else {}
+    if library == "scipy" and "method" in takes and "x0" in takes:
+        return ScipyStepper
+    if library == "optax" or "learning_rate" in list(takes)[:2]:
+        from trajviz.optimizers.foreign.optax_stepper import OptaxStepper
 
-
-def _source_of(kind: type) -> str:
-    if kind in RULES.values():
-        return next(name for name, rule in RULES.items() if rule is kind)
-    if file := loading.file_of(kind):
-        return f"{Path(file).name}:{kind.__name__}"
-    return f"{kind.__module__}.{kind.__name__}"
+        return OptaxStepper
+    if len(takes) >= 4 and library != "scipy":
+        return FunctionStepper
+    raise InputError(
+        f"{source} is neither a trajviz.Rule, a torch.optim.Optimizer class, an optax optimizer, "
+        "scipy.optimize.minimize nor a function step(x, grad, state, lr)"
+    )
 
 
 def portable(path: str) -> str:
@@ -130,7 +194,7 @@ def _named(optimizers: list[Stepper]) -> list[Stepper]:
     def names(optimizer: Stepper, with_rate: bool) -> tuple[str, str]:
         if optimizer.custom_label:
             return optimizer.custom_label, optimizer.custom_label
-        settings = optimizer.settings.items()
+        settings = optimizer.shown_settings.items()
         shown = {k: v for k, v in settings if with_rate or k != optimizer.rate_name}
         shown |= {"schedule": optimizer.schedule} if optimizer.schedule else {}
         title, name = optimizer.names

@@ -1,10 +1,11 @@
 """The stepper: an optimizer of any origin, with its settings, that can advance runs."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Collection, Generator, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar, Self
+from enum import IntEnum
+from functools import cached_property
+from typing import Any, NamedTuple, Self
 
 from trajviz.errors import InputError
 from trajviz.optimizers import loading, verification
@@ -12,10 +13,23 @@ from trajviz.optimizers.oracle import Oracle
 from trajviz.optimizers.registry import RULES
 from trajviz.optimizers.rule import Parameter, Rule
 from trajviz.optimizers.settings import joined, number_text
-from trajviz.tracing import NUMPY, Array
+from trajviz.tracing import NUMPY, Array, Batched
 
-Advance = Callable[[Array, Array, Array, Oracle], Array]
-"""Takes the points, the step number, the schedule's factor (or None) and the oracle."""
+
+class StepInput(NamedTuple):
+    t: Array
+    factor: Array
+    """The schedule's, or None."""
+    oracle: Oracle
+
+
+Points = Generator[Array, None, None]
+
+
+class Stacking(IntEnum):
+    """In what runs that advance together may differ. Each level includes those before."""
+
+    NONE, STARTS, RATES, SETTINGS, COMPILED = range(5)
 
 
 @dataclass(frozen=True)
@@ -32,9 +46,8 @@ class Stepper(ABC):
     key: str = ""
     """Its name in data files. Both names are unique within an experiment."""
     label_has_rate: bool = False
-
-    batched: ClassVar[bool]
-    """Whether it can be traced, and so advance many runs at once. If not, it takes them singly."""
+    inner: "Stepper | None" = None
+    """For a wrapper around another rule than its usual one, that rule without settings."""
 
     @classmethod
     @abstractmethod
@@ -59,28 +72,66 @@ class Stepper(ABC):
     @property
     @abstractmethod
     def rate_name(self) -> str:
-        """The parameter that sets the length of a step."""
+        """The parameter that sets the length of a step, or "" if there is nothing to tune."""
 
     @property
     @abstractmethod
     def has_momentum(self) -> bool: ...
 
+    @property
     @abstractmethod
-    def running(
-        self, x: Array, varied: Mapping[str, Array], seed: int, value: Callable[[Array], Array]
-    ) -> AbstractContextManager[Advance]:
-        """Begin runs at `x`, with some parameters `varied` by run. `value` is the surface's."""
+    def stacking(self) -> Stacking: ...
+
+    @property
+    @abstractmethod
+    def random(self) -> bool:
+        """Whether its path depends on the seed, even without noise."""
+
+    @abstractmethod
+    def verified(self, steps: int, varied: Collection[str] = ()) -> Self:
+        """Ready for runs of so many steps, with these further parameters varied; or refused."""
+
+    @abstractmethod
+    def path(
+        self,
+        x: Array,
+        varied: Mapping[str, Array],
+        seeds: Sequence[int],
+        steps: Iterator[StepInput],
+    ) -> Points:
+        """The feasible points after each step from `x`. If they end early, the runs stay there."""
 
     @property
     def rule(self) -> Rule:
         """The update rule, for the targets that trace it."""
         raise InputError(
-            f"{self.source} is a torch class, and only trajviz rules can be traced; "
-            "plot, run, animate and train take it"
+            f"{self.source} is not a trajviz rule, so it cannot be traced; "
+            "plot, run, animate, compare, basins and sensitivity take it"
         )
 
-    def verify(self) -> None:  # noqa: B027
-        """Refuse it now if it cannot run on a surface."""
+    @property
+    def cost(self) -> int | None:
+        """The evaluations in a step, or None if they can only be counted as they happen."""
+        return None
+
+    @property
+    def draws(self) -> int:
+        """How often a step calls `problem.normal`."""
+        return 0
+
+    @property
+    def remarks(self) -> list[str]:
+        """What had to be chosen for it to run on a surface, as phrases."""
+        return []
+
+    def value(self, name: str) -> Any:
+        """One of its `parameters`."""
+        return self.settings.get(name, self.parameters[name].default)
+
+    @property
+    def shown_settings(self) -> Mapping[str, Any]:
+        """Those that its names do not tell."""
+        return self.settings
 
     @property
     def follows_schedules(self) -> bool:
@@ -119,7 +170,8 @@ class Stepper(ABC):
 
     @property
     def settings_text(self) -> str:
-        extras = {"schedule": self.schedule, "label": self.custom_label}
+        inner = self.inner and str(self.inner)
+        extras = {"inner": inner, "schedule": self.schedule, "label": self.custom_label}
         return joined({**self.settings, **{k: v for k, v in extras.items() if v is not None}})
 
     def __getstate__(self) -> dict[str, Any]:
@@ -127,8 +179,6 @@ class Stepper(ABC):
 
 
 class RuleStepper(Stepper):
-    batched = True
-
     @classmethod
     def checked(cls, kind: Any, settings: Mapping[str, Any]) -> Mapping[str, Any]:
         return kind(**settings).given
@@ -147,7 +197,7 @@ class RuleStepper(Stepper):
 
     @property
     def rate_name(self) -> str:
-        return self.kind.tuned
+        return self.kind.tuned or ""
 
     @property
     def has_momentum(self) -> bool:
@@ -161,20 +211,42 @@ class RuleStepper(Stepper):
     def rule(self) -> Rule:
         return self.kind(**self.settings)
 
-    def verify(self) -> None:
+    @property
+    def stacking(self) -> Stacking:
+        return Stacking.COMPILED
+
+    @cached_property
+    def _asked(self) -> tuple[int | None, int]:
+        oracle = verification.traced(self.rule)
+        return oracle.cost if isinstance(oracle.cost, int) else None, oracle.draws
+
+    @property
+    def cost(self) -> int | None:
+        return self._asked[0]
+
+    @property
+    def draws(self) -> int:
+        return self._asked[1]
+
+    @property
+    def random(self) -> bool:
+        return self.draws > 0
+
+    def verified(self, steps: int, varied: Collection[str] = ()) -> Self:
         if self.kind not in RULES.values():
             verification.verify(self.rule)
+        return self
 
-    @contextmanager
-    def running(
-        self, x: Array, varied: Mapping[str, Array], seed: int, value: Callable[[Array], Array]
-    ) -> Iterator[Advance]:
+    def path(
+        self,
+        x: Array,
+        varied: Mapping[str, Array],
+        seeds: Sequence[int],
+        steps: Iterator[StepInput],
+    ) -> Points:
+        xp = NUMPY if x.ndim == 1 else Batched(x.shape[1])
         rule = self.rule.replace(**self.rule.numbers | dict(varied))
-        state = rule.init(NUMPY, x)
-
-        def advance(x: Array, t: Array, factor: Array, oracle: Oracle) -> Array:
-            nonlocal state
-            x, state = rule.scaled(factor).step(NUMPY, x, state, t, oracle)
-            return x
-
-        yield advance
+        state = rule.init(xp, x.copy())  # As in a trace, a kept start is another point than x.
+        for t, factor, oracle in steps:
+            moved, state = rule.scaled(factor).step(xp, x, state, t, oracle)
+            yield (x := oracle.project(moved))

@@ -121,6 +121,6 @@ def multiples(layout: Layout, scene: Scene, convergence: bool) -> None:
         if convergence:
             ax = scene.add_convergence(cell, 0.4 * cell.width, "")
             scene.draw_curves(ax, [index])
-        for line in filter(None, [runs.rate_text, runs.outcome_text]):
+        for line in filter(None, [runs.rate_text, runs.outcome_text, runs.cost_text]):
             cell.top -= 0.15 * style.em
             cell.text(line)

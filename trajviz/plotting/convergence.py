@@ -1,4 +1,4 @@
-"""The convergence panel: the gap f - f* by step."""
+"""The convergence panel: the gap f - f* by step or, where steps differ in cost, by evaluations."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -39,6 +39,21 @@ class Convergence:
     def steps(self) -> int:
         return max(self.task.steps, *(len(runs.points) - 1 for runs in self.runs))
 
+    @cached_property
+    def by_cost(self) -> bool:
+        return any(runs.costly for runs in self.runs)
+
+    @cached_property
+    def extent(self) -> int:
+        """The end of the horizontal axis. What a run spends after it has arrived is left off."""
+        return max(self.steps, *(runs.evaluations for runs in self.runs))
+
+    def abscissae(self, runs: Runs, steps: Array) -> Array:
+        """The evaluations made by these steps; with several seeds, their median."""
+        return np.median(
+            [t.spent[np.minimum(steps, len(t.spent) - 1)] for t in runs.trajectories], axis=0
+        )
+
     def series(self, trajectory: Trajectory) -> Array:
         if not self.logarithmic:
             return trajectory.values.clip(-1e290, 1e290)
@@ -72,13 +87,13 @@ class Convergence:
     def draw_frame(self, ax: Axes, style: Style, count: int = 6) -> None:
         surface, (low, high) = self.task.surface, self.limits
         ax.spines[["top", "right"]].set_visible(False)
-        ax.set_xlabel("step")
+        ax.set_xlabel("evaluations" if self.by_cost else "step")
         if self.log_time:
             ax.set_xscale("function", functions=(np.arcsinh, np.sinh))
-            marks = [0, *(10**k for k in range(len(str(self.steps))))]
+            marks = [0, *(10**k for k in range(len(str(self.extent))))]
             ax.set_xticks(marks, map(typography.number, marks))
         else:
-            typography.mark_linear(ax.xaxis, 0, self.steps, count, whole=True)
+            typography.mark_linear(ax.xaxis, 0, self.extent, count, whole=True)
         if self.logarithmic:
             ax.set_yscale("log")
             typography.mark_log(ax.yaxis, low, high, count + 1)
@@ -86,7 +101,7 @@ class Convergence:
             typography.mark_linear(ax.yaxis, low, high, count)
         label = "f − lowest found" if surface.lowest == Lowest.FOUND else "f − f*"
         ax.set_ylabel(label if self.logarithmic else "f", style="italic")
-        ax.set(xlim=(-0.015 * (1 if self.log_time else self.steps), self.steps), ylim=(low, high))
+        ax.set(xlim=(-0.015 * (1 if self.log_time else self.extent), self.extent), ylim=(low, high))
         level = self.task.tolerance if self.logarithmic else surface.minimum
         guide: dict[str, Any] = dict(
             color=style.theme.muted, linewidth=0.5 * style.scale, dashes=(1.5, 3)
@@ -107,21 +122,24 @@ class Convergence:
         """The gap; with several seeds, its median and a band between the quartiles."""
         low, middle, high = self.quartiles(runs)
         steps = thinned(middle[:, None])
-        marked = np.flatnonzero(np.isin(steps, MILESTONES[self.steps / 20 <= MILESTONES]))
+        across = self.abscissae(runs, steps)
+        marked = np.flatnonzero(np.isin(steps, MILESTONES) & (across >= self.extent / 20))
         line = pen.thinned(0.72).line(markevery=marked.tolist(), label=runs.label)
         # A curve that swings at most steps would fill a solid block at the usual width.
         changes = np.diff(middle)
         swings = np.diff(np.sign(changes[np.abs(changes) > 0.05 * np.abs(middle[1:])]))
         if np.count_nonzero(swings) > 150:
             line.set(linewidth=0.3 * pen.width**0.5, linestyle="-", alpha=0.8 * pen.alpha, zorder=2)
-        line.set_data(steps, middle[steps])
+        line.set_data(across, middle[steps])
         ax.add_artist(line)
         if len(runs.trajectories) > 1:
             band: dict[str, Any] = dict(
                 color=pen.colour, alpha=0.2 * pen.alpha, linewidth=0, rasterized=True
             )
-            ax.fill_between(steps, low[steps], high[steps], **band)
+            ax.fill_between(across, low[steps], high[steps], **band)
         elif runs.trajectories[0].failed:
             last = np.flatnonzero(np.isfinite(middle))[-1]
-            ax.add_artist(pen.cross(int(last), np.clip(middle[last], *self.limits)))
+            ax.add_artist(
+                pen.cross(self.abscissae(runs, last), np.clip(middle[last], *self.limits))
+            )
         return line

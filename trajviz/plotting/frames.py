@@ -127,9 +127,12 @@ class FrameRenderer:
         return self._trail(panel.ax, index, steps, panel.place(points[steps]), 1.0)
 
     def _curve_trail(self, ax: Axes, index: int) -> _Trail:
-        middle = self.scene.convergence.quartiles(self.scene.runs[index])[1]
+        chart, runs = self.scene.convergence, self.scene.runs[index]
+        middle = chart.quartiles(runs)[1]
         steps = paths.thinned(middle[:, None])
-        return self._trail(ax, index, steps, np.c_[steps, middle[steps]], 0.6)
+        return self._trail(
+            ax, index, steps, np.c_[chart.abscissae(runs, steps), middle[steps]], 0.6
+        )
 
     def frame(self, time: float) -> Array:
         """RGBA pixels. The next call overwrites them."""

@@ -67,7 +67,9 @@ class Landscape:
         style = style or Style.of(Appearance())
         heights = np.where(np.isfinite(self.heights), self.heights, np.nan)
         panel = draw_contours(ax, HeightGrid(self.view, heights), style)
-        trajectory = Trajectory(self.points, self.true_loss, Outcome.MOVING, None, None)
+        trajectory = Trajectory(
+            self.points, self.true_loss, Outcome.MOVING, None, None, np.arange(len(self.points))
+        )
         line = paths.draw_path(panel, trajectory, pen or pens(["adam"], style)[0])
         line.set_markevery(self._marked)
         paths.draw_start(panel, self.points[0])

@@ -95,6 +95,6 @@ class Standings:
             lines.append(ax.add_line(line))
         ax.spines[["top", "right"]].set_visible(False)
         ax.set(xlim=(0, self.budget), ylim=(0, 101))
-        ax.set(xlabel="gradient evaluations", ylabel="runs solved (%)")
+        ax.set(xlabel="evaluations", ylabel="runs solved (%)")
         typography.mark_linear(ax.xaxis, 0, self.budget, 5, whole=True)
         return lines

@@ -187,5 +187,5 @@ class Scene:
             runs = self.runs[index]
             name = runs.optimizer.rated_label if runs.optimizer else runs.label
             handles.append(self.pens[index].line(markevery=None))
-            labels.append(f"{name}: {runs.outcome_text}")
+            labels.append(f"{name}: {runs.costed_outcome}")
         return handles, labels

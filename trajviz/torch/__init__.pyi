@@ -282,22 +282,6 @@ class AdaBound(RuleOptimizer):
         fused: bool = True,
     ) -> None: ...
 
-class Lookahead(RuleOptimizer):
-    def __init__(
-        self,
-        params: ParamsT,
-        lr: float = 0.001,
-        *,
-        beta1: float = 0.9,
-        beta2: float = 0.999,
-        eps: float = 1e-08,
-        k: float = 5,
-        alpha: float = 0.5,
-        weight_decay: float = 0.0,
-        betas: tuple[float, ...] = ...,
-        fused: bool = True,
-    ) -> None: ...
-
 class Adamax(RuleOptimizer):
     def __init__(
         self,
@@ -468,18 +452,6 @@ class MSVAG(RuleOptimizer):
         fused: bool = True,
     ) -> None: ...
 
-class SAM(RuleOptimizer):
-    def __init__(
-        self,
-        params: ParamsT,
-        lr: float = 0.001,
-        *,
-        momentum: float = 0.9,
-        rho: float = 0.05,
-        weight_decay: float = 0.0,
-        fused: bool = True,
-    ) -> None: ...
-
 class Sophia(RuleOptimizer):
     def __init__(
         self,
@@ -598,6 +570,125 @@ class ScheduleFreeAdamW(RuleOptimizer):
         beta1: float = 0.9,
         beta2: float = 0.999,
         eps: float = 1e-08,
+        weight_decay: float = 0.0,
+        betas: tuple[float, ...] = ...,
+        fused: bool = True,
+    ) -> None: ...
+
+class SAM(RuleOptimizer):
+    def __init__(
+        self,
+        params: ParamsT,
+        lr: float = 0.001,
+        *,
+        momentum: float = 0.9,
+        weight_decay: float = 0.0,
+        rho: float = 0.05,
+        fused: bool = True,
+    ) -> None: ...
+
+class Lookahead(RuleOptimizer):
+    def __init__(
+        self,
+        params: ParamsT,
+        lr: float = 0.001,
+        *,
+        beta1: float = 0.9,
+        beta2: float = 0.999,
+        eps: float = 1e-08,
+        weight_decay: float = 0.0,
+        k: float = 5,
+        alpha: float = 0.5,
+        betas: tuple[float, ...] = ...,
+        fused: bool = True,
+    ) -> None: ...
+
+class Cautious(RuleOptimizer):
+    def __init__(
+        self,
+        params: ParamsT,
+        lr: float = 0.001,
+        *,
+        beta1: float = 0.9,
+        beta2: float = 0.999,
+        eps: float = 1e-08,
+        weight_decay: float = 0.0,
+        betas: tuple[float, ...] = ...,
+        fused: bool = True,
+    ) -> None: ...
+
+class Armijo(RuleOptimizer):
+    def __init__(
+        self,
+        params: ParamsT,
+        lr: float = 1.0,
+        *,
+        shrink: float = 0.5,
+        c: float = 0.0001,
+        fused: bool = True,
+    ) -> None: ...
+
+class Polyak(RuleOptimizer):
+    def __init__(
+        self,
+        params: ParamsT,
+        *,
+        f_star: float | None = None,
+        longest: float | None = None,
+        fused: bool = True,
+    ) -> None: ...
+
+class BarzilaiBorwein(RuleOptimizer):
+    def __init__(
+        self,
+        params: ParamsT,
+        lr: float = 0.001,
+        *,
+        form: Literal["long", "short"] = "long",
+        fused: bool = True,
+    ) -> None: ...
+
+class ConjugateGradient(RuleOptimizer):
+    def __init__(
+        self, params: ParamsT, *, c1: float = 0.0001, c2: float = 0.1, fused: bool = True
+    ) -> None: ...
+
+class GradientFlow(RuleOptimizer):
+    def __init__(
+        self, params: ParamsT, *, tolerance: float = 1e-05, fused: bool = True
+    ) -> None: ...
+
+class Langevin(RuleOptimizer):
+    def __init__(
+        self,
+        params: ParamsT,
+        lr: float = 0.001,
+        *,
+        temperature: float = 0.01,
+        seed: int = 0,
+        fused: bool = True,
+    ) -> None: ...
+
+class BFGS(RuleOptimizer):
+    def __init__(
+        self, params: ParamsT, *, c1: float = 0.0001, c2: float = 0.9, fused: bool = True
+    ) -> None: ...
+
+class FullAdagrad(RuleOptimizer):
+    def __init__(
+        self, params: ParamsT, lr: float = 0.01, *, eps: float = 1e-08, fused: bool = True
+    ) -> None: ...
+
+class SOAP(RuleOptimizer):
+    def __init__(
+        self,
+        params: ParamsT,
+        lr: float = 0.003,
+        *,
+        beta1: float = 0.95,
+        beta2: float = 0.95,
+        eps: float = 1e-08,
+        shampoo_beta: float = 0.95,
         weight_decay: float = 0.0,
         betas: tuple[float, ...] = ...,
         fused: bool = True,

@@ -5,16 +5,22 @@ from typing import Any
 
 import torch
 
-from trajviz.errors import InputError, simplified
-from trajviz.optimizers import GROUPS, RULES, Rule, specs
-from trajviz.optimizers.stepper import Stepper
+from trajviz.errors import InputError
+from trajviz.optimizers import RULES, specs
+from trajviz.optimizers.foreign.torch_stepper import TorchStepper
+from trajviz.optimizers.stepper import RuleStepper, Stepper
 from trajviz.torch.optimizer import optimizer_class
 
 
-def built(optimizer: Stepper, params: list[Any]) -> torch.optim.Optimizer:
-    kind = optimizer_class(optimizer.kind) if issubclass(optimizer.kind, Rule) else optimizer.kind
+def built(optimizer: Stepper, params: list[Any], seed: int = 0) -> torch.optim.Optimizer:
     try:
-        return kind(params, **optimizer.settings)
+        if isinstance(optimizer, TorchStepper):
+            return optimizer.built(params, optimizer.settings)
+        if not isinstance(optimizer, RuleStepper):
+            raise InputError(f"{optimizer.source} runs on surfaces only")
+        kind = optimizer_class(optimizer.kind)
+        seeded: dict[str, Any] = {"seed": seed} if kind.draws() else {}
+        return kind(params, **optimizer.settings, **seeded)
     except InputError:
         raise
     except (TypeError, ValueError) as error:
@@ -23,8 +29,7 @@ def built(optimizer: Stepper, params: list[Any]) -> torch.optim.Optimizer:
 
 def runnable(given: Sequence[Any]) -> tuple[list[Stepper], list[str]]:
     """The optimizers, and a sentence for each member of a group that cannot run on tensors."""
-    names = {simplified(spec.partition(":")[0]) for spec in given if isinstance(spec, str)}
-    grouped = not names.isdisjoint(map(simplified, GROUPS))
+    grouped = specs.names_group(given)
     optimizers, notes = [], []
     for optimizer in specs.resolve(given):
         try:

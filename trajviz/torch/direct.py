@@ -1,19 +1,22 @@
 """The general path: the rule's own `step`, called on tensors of any device, dtype and layout."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from trajviz.errors import InputError
 from trajviz.optimizers import Oracle, Rule, State
-from trajviz.torch.pattern import ITERATE, STEP, Pattern, first_point, state_key
-from trajviz.torch.tensors import Weights, gathered, parts_of, spread, working_dtype
+from trajviz.torch.pattern import ITERATE, STEP, Answer, Pattern, first_point, keyed
+from trajviz.torch.tensors import Tensors, Weights, gathered, parts_of, spread, working_dtype
 from trajviz.tracing import Array
 
-Probe = Callable[[Callable[[], None], bool], list[Tensor]]
-"""Gives the gradients after a move of the parameters, under the same or an independent sample."""
+Probe = Callable[[Callable[[], None], bool], tuple[Any, list[Tensor]]]
+"""Gives the loss and gradients after a move, under the same or an independent sample."""
 
 
 class DirectStep:
@@ -37,22 +40,37 @@ class DirectStep:
         self._write(x, self.rule.init(self.xp, x), 0, self.params)
 
     @np.errstate(all="ignore")  # The unused side of a `where` may be undefined.
-    def take(self, gradients: Sequence[Tensor], probe: Probe) -> None:
+    def take(self, loss: Any, gradients: Sequence[Tensor], probe: Probe, seed: int) -> None:
         def stored(key: str) -> Array:
             return self._read([state[key] for state in self.states])
 
-        def gradient(point: Array, independent: bool) -> Array:
-            if self.pattern.is_given(oracle, point is x and not independent):
-                return self._read(gradients)
-            return self._read(probe(lambda: self._move(point), independent))
+        def answer(loss: Any, gradients: Sequence[Tensor]) -> Answer:
+            return Answer(self._read(gradients), partial(self._value, loss))
 
-        xp, oracle, t = self.xp, Oracle(gradient), stored(STEP) + 1
+        def normal(count: int) -> Array:
+            step = 1 + max(int(state[STEP]) for state in self.states)
+            return Tensors(normals(self.params, seed, step, count))
+
+        xp, t = self.xp, stored(STEP) + 1
         x = stored(ITERATE) if self.pattern.elsewhere else self._read(self.params)
-        state = State(**{entry: stored(state_key(entry)) for entry in self.pattern.entries})
-        after, state = self.rule.step(xp, x, state, t, oracle)
+        source = self.pattern.source(
+            x,
+            partial(answer, loss, gradients),
+            lambda point, independent: answer(*probe(partial(self._move, point), independent)),
+        )
+        oracle = Oracle(xp, replace(source, normal=normal))
+        after, state = self.rule.step(xp, x, self.pattern.state(stored), t, oracle)
         point = first_point(self.rule, xp, after, state, t + 1) if self.pattern.elsewhere else after
         self._write(after, state, t, [*self.params, *gradients])
         self._move(point)
+
+    def _value(self, loss: Any) -> Array:
+        if loss is None:
+            raise InputError(
+                f"{self.rule.name} needs the loss; call step(closure), with a closure that "
+                "calls backward and returns the loss"
+            )
+        return Tensors([torch.as_tensor(loss, dtype=torch.float64).detach().reshape(())])
 
     def _read(self, parts: Sequence[Any]) -> Array:
         """In the working dtype, and on the parameter's device if that has changed."""
@@ -69,8 +87,7 @@ class DirectStep:
 
     def _write(self, x: Array, state: State, t: Array, others: Sequence[Tensor]) -> None:
         """Each entry gets memory of its own, since a kernel may later write to it in place."""
-        entries = {state_key(entry): value for entry, value in vars(state).items()}
-        entries |= {ITERATE: x} if self.pattern.elsewhere else {}
+        entries = keyed(state) | ({ITERATE: x} if self.pattern.elsewhere else {})
         taken = set(map(id, others))
         for key, value in {**entries, STEP: t}.items():
             for p, own, part in zip(
@@ -87,3 +104,11 @@ class DirectStep:
                     )
                     taken.add(id(part))
                 own[key] = part
+
+
+def normals(params: Sequence[Tensor], seed: int, step: int, count: int) -> list[Tensor]:
+    """They follow from the seed alone, so replicas agree and a resumed run is the same run."""
+    (own,) = np.random.SeedSequence([seed, step, count]).generate_state(1).tolist()
+    generators = {p.device: torch.Generator(p.device).manual_seed(own) for p in params}
+    blank = (torch.empty_like(p, dtype=working_dtype(p)) for p in params)
+    return [part.normal_(generator=generators[part.device]) for part in blank]

@@ -24,6 +24,7 @@ from trajviz.torch.replay import Closure, RandomState, Reevaluation
 
 FORMAT = 1
 """The version of what `state_dict` holds."""
+SEED = "seed"
 
 
 class RuleOptimizer(torch.optim.Optimizer):
@@ -39,12 +40,18 @@ class RuleOptimizer(torch.optim.Optimizer):
     def __init__(
         self, params: Iterable[Any], lr: float | None = None, *, fused: bool = True, **options: Any
     ) -> None:
+        seed = {SEED: int(options.pop(SEED, 0))} if self.draws() else {}
         rule = groups.checked(self.rule(), options if lr is None else {"lr": lr, **options})
-        super().__init__(params, groups.entries(rule) | dict(fused=fused))
+        super().__init__(params, groups.entries(rule) | dict(fused=fused, **seed))
+
+    @classmethod
+    def draws(cls) -> bool:
+        """Whether the rule draws random numbers. It then takes `seed`, which is 0 by default."""
+        return pattern_of(structure_of(cls.rule, cls.rule().values)).random
 
     @property
     def evaluations(self) -> int:
-        """Gradient evaluations in each step. With more than one, `step` needs a closure."""
+        """Those in a step, or in a typical one. With more than one, `step` needs a closure."""
         return pattern_of(self._structure()).evaluations
 
     def add_param_group(self, param_group: Group) -> None:
@@ -85,7 +92,8 @@ class RuleOptimizer(torch.optim.Optimizer):
                 self._step_fused(self._plan, program, again)
             else:
                 for step in self._direct_steps(active, structure):
-                    step.take(again.firsts(step.params), partial(again.at, step.params))
+                    seed = self.param_groups[0].get(SEED, 0)
+                    step.take(loss, again.firsts(step.params), partial(again.at, step.params), seed)
         return loss
 
     @torch.no_grad()
@@ -194,7 +202,7 @@ class RuleOptimizer(torch.optim.Optimizer):
         for number, probe in enumerate(program.probes if buckets else (), 1):
             moving = [p for each in buckets for p in each.params]
             move = partial(bucket.run, buckets, probe.move)
-            gradients = iter(again.at(moving, move, probe.independent))
+            gradients = iter(again.at(moving, move, probe.independent)[1])
             for each in buckets:
                 each.columns[f"grad{number}"] = [next(gradients) for _ in each.params]
         if buckets:

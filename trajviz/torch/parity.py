@@ -12,9 +12,10 @@ from torch import Tensor, nn, optim
 
 from trajviz.optimizers import RULES, Rule, State
 from trajviz.torch import groups
+from trajviz.torch.direct import normals
 from trajviz.torch.optimizer import optimizer_class
-from trajviz.torch.pattern import ITERATE, state_key
-from trajviz.torch.reference import Reference
+from trajviz.torch.pattern import ITERATE, Pattern
+from trajviz.torch.reference import Call, Reference
 from trajviz.torch.replay import RandomState
 from trajviz.tracing import Array
 
@@ -114,36 +115,44 @@ class _Trial:
         self.optimizer = optimizer_class(type(rule))(self.params, fused=fused, **rule.given)
         self.reference = Reference(rule, [p.shape for p in self.params])
 
-    def step(self) -> tuple[list[Array], list[Array]]:
-        """The points at which one step evaluated the gradient, and the gradients there."""
-        points, gradients = [], []
+    def step(self) -> list[Call]:
+        """Take a step, and return the evaluations that it made."""
+        calls = []
 
-        def closure(batch: Tensor) -> None:
+        def closure(batch: Tensor, independent: bool) -> Tensor:
             self.optimizer.zero_grad()
-            nn.functional.cross_entropy(
-                self.model(self.images[batch]), self.labels[batch]
-            ).backward()
-            points.append(_vector(self.params))
-            gradients.append(_vector(p.grad for p in self.params))
+            loss = nn.functional.cross_entropy(self.model(self.images[batch]), self.labels[batch])
+            loss.backward()
+            gradient = _vector(p.grad for p in self.params)
+            calls.append(Call(_vector(self.params), independent, np.float64(loss.item()), gradient))
+            return loss
 
         batch, other = torch.randperm(128).view(2, 64)
-        self.optimizer.step(partial(closure, batch), resample=partial(closure, other))
-        return points, gradients
+        self.optimizer.step(partial(closure, batch, False), resample=partial(closure, other, True))
+        return calls
+
+    def followed(
+        self, x: Array, state: State, t: int, calls: list[Call]
+    ) -> tuple[Array, State, float]:
+        """The reference's step, with the backend's evaluations and random numbers."""
+        return self.reference.step(
+            x, state, t, calls, lambda k: _vector(normals(self.params, 0, t, k))
+        )
 
     def iterate(self) -> Array:
         return _vector(self.optimizer.state[p].get(ITERATE, p) for p in self.params)
 
-    def state(self, entries: Iterable[str]) -> State:
+    def state(self, template: State) -> State:
         """The backend's state, in the reference's form."""
-        state = {}
-        for entry in entries:
-            values = [self.optimizer.state[p][state_key(entry)] for p in self.params]
-            wide = [
-                torch.as_tensor(value, dtype=torch.float64).expand(p.shape)
-                for value, p in zip(values, self.params, strict=True)
-            ]
-            state[entry] = _vector(wide)
-        return State(**state)
+
+        def read(key: str) -> Array:
+            values = (
+                torch.as_tensor(self.optimizer.state[p][key], dtype=torch.float64)
+                for p in self.params
+            )
+            return _vector(v.expand(p.shape) for v, p in zip(values, self.params, strict=True))
+
+        return Pattern(template, elsewhere=False).state(read)
 
     @torch.no_grad()
     def loss(self) -> float:
@@ -162,11 +171,10 @@ def _follow_path(trial: _Trial, steps: int) -> tuple[float, float | None]:
     peer = peer_of(trial.rule, [twin])
     gaps, peer_gaps = [], []
     for t in range(1, steps + 1):
-        points, gradients = trial.step()
-        x, state, asked = trial.reference.step(x, state, t, gradients)
-        gaps.append(_gap([x, *asked], [trial.iterate(), *points[len(points) - len(asked) :]]))
+        x, state, miss = trial.followed(x, state, t, calls := trial.step())
+        gaps += [_gap(x, trial.iterate()), miss]
         if peer:
-            twin.grad = torch.tensor(gradients[0], device=twin.device)
+            twin.grad = torch.tensor(calls[0].gradient, device=twin.device)
             peer.step()
             peer_gaps.append(_gap(_vector([twin]), trial.iterate()))
     return float(np.max(gaps)), float(np.max(peer_gaps)) if peer else None
@@ -177,9 +185,9 @@ def _follow_steps(trial: _Trial, steps: int) -> float:
     gaps = []
     for t in range(1, steps + 1):
         before = trial.iterate()
-        x, *_ = trial.reference.step(before, state, t, trial.step()[1])
+        x, *_ = trial.followed(before, state, t, trial.step())
         gaps.append(_gap(x, trial.iterate()))
-        state = trial.state(vars(state))
+        state = trial.state(state)
     return float(np.max(gaps))
 
 

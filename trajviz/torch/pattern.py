@@ -1,6 +1,7 @@
 """Where and how often a rule wants its gradients, found by rehearsing a step."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -9,6 +10,8 @@ import torch
 
 from trajviz.errors import InputError
 from trajviz.optimizers import Oracle, Rule, State
+from trajviz.optimizers.oracle import Source
+from trajviz.optimizers.state import flattened, rebuilt
 from trajviz.torch.replay import RandomState
 from trajviz.torch.tensors import Tensors, Weights, parts_of
 from trajviz.tracing import Array, Namespace
@@ -22,18 +25,50 @@ def state_key(entry: str) -> str:
     return f"{entry}_" if entry in (STEP, ITERATE, HELD) else entry
 
 
+def keyed(state: State) -> dict[str, Array]:
+    return {state_key(entry): value for entry, value in flattened(state).items()}
+
+
+class Answer(NamedTuple):
+    """What one call of the closure gives."""
+
+    gradient: Array
+    value: Callable[[], Array]
+
+
 class Pattern(NamedTuple):
-    entries: tuple[str, ...]
-    """The names in the rule's state."""
+    template: State
+    """A state, for its names and nesting."""
     elsewhere: bool
     """Whether the parameters hold the first point of evaluation, and the state the iterate."""
     evaluations: int = 1
     wide: tuple[str, ...] = ()
-    """The entries that are tensors like their parameter, from the start or after one step."""
+    """The keys that hold tensors like their parameter, from the start or after one step."""
+    random: bool = False
 
-    def is_given(self, oracle: Oracle, at_iterate: bool) -> bool:
-        """Whether the gradient now asked for is the one that the user's own backward left."""
-        return not oracle.evaluations if self.elsewhere else at_iterate
+    def state(self, read: Callable[[str], Array]) -> State:
+        """The rule's state, from what `read` gives for each key."""
+        entries = flattened(self.template)
+        return rebuilt(self.template, {entry: read(state_key(entry)) for entry in entries})
+
+    def source(
+        self, x: Array, given: Callable[[], Answer], probe: Callable[[Array, bool], Answer]
+    ) -> Source:
+        """One answer is `given` by the user's own backward. Each other needs a `probe`."""
+        answers: list[tuple[Array, bool, Answer]] = []
+
+        def answer(point: Array, independent: bool) -> Answer:
+            for earlier, other_sample, known in answers:
+                if earlier is point and not (independent or other_sample):
+                    return known
+            free = not answers if self.elsewhere else point is x and not independent
+            # A line search's trials are not kept, since each is as large as the model.
+            answers[3:] = [(point, independent, given() if free else probe(point, independent))]
+            return answers[-1][2]
+
+        return Source(
+            lambda p, other: answer(p, other).gradient, lambda p: answer(p, False).value()
+        )
 
 
 class _Asked(Exception):
@@ -41,13 +76,13 @@ class _Asked(Exception):
 
 
 def first_point(rule: Rule, xp: Namespace, x: Array, state: State, t: Array) -> Array:
-    """Where step `t` first asks for a gradient."""
+    """Where step `t` first evaluates."""
 
-    def interrupt(point: Array, _: bool) -> Array:
+    def interrupt(point: Array, *_: bool) -> Array:
         raise _Asked(point)
 
     try:
-        rule.step(xp, x, state, t, Oracle(interrupt))
+        rule.step(xp, x, state, t, Oracle(xp, Source(interrupt, interrupt, lambda _: x * np.nan)))
     except _Asked as asked:
         return asked.args[0]
     return x
@@ -80,22 +115,25 @@ def pattern_of(structure: Structure) -> Pattern:
     weights = torch.tensor([0.3, -0.7, 1.1], dtype=torch.float64, device="cpu")
     xp, x, further = Weights([weights]), Tensors([weights]), []
 
-    def gradient(point: Array, independent: bool) -> Array:
-        further.append(not pattern.is_given(oracle, point is x and not independent))
-        return Tensors([2 * weights])
+    def answer(point: Array) -> Answer:
+        return Answer(Tensors([2 * weights]), lambda: xp.dot(point, point))
+
+    def probe(point: Array, _: bool) -> Answer:
+        further.append(point)
+        return answer(point)
 
     try:
         with RandomState([]).replayed():
             state = rule.init(xp, x)
             point = first_point(rule, xp, x, state, t)
             # The user's first backward is at the initial weights, so step 1 must begin there.
-            elsewhere = point is not x and bool(xp.norm(point - x) < 1e-12)
-            pattern, oracle = Pattern(tuple(vars(state)), elsewhere), Oracle(gradient)
-            after = vars(rule.step(xp, x, state, t, oracle)[1])
-            if after.keys() != vars(state).keys():
+            pattern = Pattern(state, point is not x and bool(xp.norm(point - x) < 1e-12))
+            source = replace(pattern.source(x, lambda: answer(x), probe), normal=lambda _: x)
+            after = keyed(rule.step(xp, x, state, t, oracle := Oracle(xp, source))[1])
+            if after.keys() != keyed(state).keys():
                 raise TypeError("step must return the same state entries as init")
     except (TypeError, IndexError, AttributeError) as error:
         raise InputError(f"{rule.name} cannot run on tensors: {error}") from error
-    values = [*vars(state).items(), *after.items()]
-    wide = tuple(entry for entry, value in values if np.ndim(parts_of(value, 1)[0]))
-    return pattern._replace(evaluations=1 + sum(further), wide=wide)
+    values = [*keyed(state).items(), *after.items()]
+    wide = tuple(key for key, value in values if np.ndim(parts_of(value, 1)[0]))
+    return pattern._replace(evaluations=1 + len(further), wide=wide, random=oracle.draws > 0)

@@ -3,13 +3,14 @@
 It shares nothing with the direct or the fused path, which is what makes it a check on them.
 """
 
-import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from trajviz.optimizers import Oracle, Rule, State
+from trajviz.optimizers.oracle import Source
 from trajviz.tracing import Array, Namespace
 
 
@@ -42,6 +43,15 @@ class _Segments(Namespace):
         return self.has_rows & (self.tensors.sum(np.where(condition, 0.0, 1.0)) == 0)
 
 
+class Call(NamedTuple):
+    """One call of the closure by the backend."""
+
+    point: Array
+    independent: bool
+    loss: Array
+    gradient: Array
+
+
 class Reference:
     def __init__(self, rule: Rule, shapes: Sequence[Sequence[int]]) -> None:
         self.rule = rule.replace(**rule.numbers)
@@ -55,19 +65,19 @@ class Reference:
     def init(self, x: Array) -> State:
         return self.rule.init(self.xp, x)
 
-    def step(
-        self, x: Array, state: State, t: int, gradients: Sequence[Array]
-    ) -> tuple[Array, State, list[Array]]:
-        """The new point and state, and the points at which the rule asked for the `gradients`."""
-        # The first is at the weights, and a rule that never evaluates there leaves it unused.
-        wanted = len(self._step(x, state, t, itertools.repeat(gradients[0]))[2])
-        return self._step(x, state, t, iter(gradients[-wanted:]))
-
     @np.errstate(all="ignore")
-    def _step(
-        self, x: Array, state: State, t: int, gradients: Iterator[Array]
-    ) -> tuple[Array, State, list[Array]]:
-        oracle = Oracle(lambda *_: next(gradients))
-        # A copy, so that `previous = x` is never the very object that the next step is given.
-        x, state = self.rule.step(self.xp, x.copy(), state, np.float64(t), oracle)
-        return x, state, [evaluation.point for evaluation in oracle.evaluations]
+    def step(
+        self, x: Array, state: State, t: int, calls: Sequence[Call], normal: Callable[[int], Array]
+    ) -> tuple[Array, State, float]:
+        """The new point and state, and how far any point that it asked about lay from a call's."""
+        misses = [0.0]
+
+        def nearest(point: Array, independent: bool) -> Call:
+            alike = [call for call in calls if call.independent == independent]
+            distances = [np.abs(call.point - point).max() for call in alike]
+            misses.append(np.min(distances))
+            return alike[np.argmin(distances)]
+
+        source = Source(lambda *at: nearest(*at).gradient, lambda p: nearest(p, False).loss, normal)
+        x, state = self.rule.step(self.xp, x, state, np.float64(t), Oracle(self.xp, source))
+        return x, state, float(np.max(misses))

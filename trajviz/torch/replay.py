@@ -87,8 +87,8 @@ class Reevaluation:
 
     def at(
         self, moving: Sequence[Tensor], move: Callable[[], None], independent: bool
-    ) -> list[Tensor]:
-        """The gradients after a `move`. The model is left as the first evaluation left it."""
+    ) -> tuple[Any, list[Tensor]]:
+        """The loss and gradients after a `move`. The model is left as it was."""
         if (closure := self.closures[independent]) is None or self.randomness is None:
             raise InputError(
                 f"{self.name} evaluates the gradient more than once a step; "
@@ -104,10 +104,10 @@ class Reevaluation:
                 buffers_kept(),
                 torch.enable_grad(),
             ):
-                closure()
+                loss = closure()
             if all(p.grad is None for p in moving):
                 raise InputError("the closure left no gradient; it must call backward()")
-            return [
+            return loss, [
                 torch.zeros_like(p) if p.grad is None else torch.empty_like(p).copy_(p.grad)
                 for p in moving
             ]

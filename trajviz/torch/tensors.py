@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 import torch
@@ -11,6 +11,7 @@ from torch import Tensor
 from trajviz.tracing import OPERATIONS, Arithmetic, Array, Namespace
 from trajviz.tracing.namespace import FUNCTIONS, OPERATORS
 
+_PLANAR = "it uses coordinates or 2x2 matrices, so it runs on surfaces only"
 _ON_NUMBERS: dict[str, Callable[..., Any]] = {
     "and": lambda a, b: (a != 0) & (b != 0),
     "or": lambda a, b: (a != 0) | (b != 0),
@@ -52,6 +53,9 @@ class Tensors(Arithmetic):
         if not callable(method := getattr(Tensor, name, None)) or name.endswith("_"):
             raise AttributeError(f"a rule's values have no {name!r}; use xp or torch's functions")
         return lambda *args, **kwargs: each(partial(method, **kwargs), self, *args)
+
+    def __getitem__(self, coordinate: int) -> NoReturn:
+        raise TypeError(_PLANAR)
 
     def __float__(self) -> float:
         if any(np.ndim(part) for part in self.parts) or len({*map(float, self.parts)}) > 1:
@@ -124,7 +128,10 @@ class Weights(Namespace):
         return each(lambda part: torch.zeros_like(part) if isinstance(part, Tensor) else 0.0, x)
 
     def point(self, first: Array, second: Array) -> Array:
-        raise TypeError("xp.point builds a point of the plane")
+        raise TypeError(_PLANAR)
+
+    def _any(self, flags: Array) -> bool:
+        return any(torch.as_tensor(part).any() for part in getattr(flags, "parts", [flags]))
 
     def sum(self, x: Array) -> Array:
         totals = each(lambda p, part: spread(p, part).sum().double(), Tensors(self.params), x).parts

@@ -5,9 +5,10 @@ The graph's inputs are named `p` (what the parameter holds), `t`, `rule.<paramet
 """
 
 from dataclasses import dataclass
+from typing import Any, NoReturn
 
 from trajviz.optimizers import Oracle, Rule, State
-from trajviz.torch.pattern import ITERATE, Pattern, first_point, state_key
+from trajviz.torch.pattern import ITERATE, Answer, Pattern, first_point, keyed
 from trajviz.tracing import Array, Graph, Namespace, Tracer
 
 
@@ -29,6 +30,10 @@ class Trace:
         return self.graph.input(name).lanes[0]
 
 
+def _unfused() -> NoReturn:
+    raise TypeError("losses and loops take the direct path")
+
+
 class _Sums(Tracer):
     """Sums span every weight that the optimizer holds."""
 
@@ -42,6 +47,9 @@ class _Sums(Tracer):
         self.terms[f"sum{term}"] = term
         return self.graph.input(f"sum{term}")
 
+    def repeat(self, body: Any, values: Any, limit: int) -> NoReturn:
+        _unfused()
+
     @property
     def slices(self) -> tuple[Namespace, ...]:
         self.sliced = True
@@ -53,27 +61,26 @@ def record(rule: Rule, pattern: Pattern, graph: Graph) -> Trace:
     xp, p, t = _Sums(graph), graph.input("p"), graph.input("t")
     rule = rule.replace(**{key: graph.input(f"rule.{key}") for key in rule.numbers})
 
-    def gradient(point: Array, independent: bool) -> Array:
-        if pattern.is_given(oracle, point is x and not independent):
-            return graph.input("grad0")
+    def probe(point: Array, independent: bool) -> Answer:
         probes.append((graph.lift(point).lanes[0], independent))
-        return graph.input(f"grad{len(probes)}")
+        return Answer(graph.input(f"grad{len(probes)}"), _unfused)
 
     def named(x: Array, state: State) -> dict[str, int]:
-        values = {state_key(entry): value for entry, value in vars(state).items()}
-        values |= {ITERATE: x} if pattern.elsewhere else {}
+        values = keyed(state) | ({ITERATE: x} if pattern.elsewhere else {})
         return {f"state.{key}": graph.lift(value).lanes[0] for key, value in values.items()}
 
-    start, oracle = named(p, rule.init(xp, p)), Oracle(gradient)
+    start = named(p, rule.init(xp, p))
     x = graph.input(f"state.{ITERATE}") if pattern.elsewhere else p
-    state = State(**{entry: graph.input(f"state.{state_key(entry)}") for entry in pattern.entries})
-    after, state = rule.step(xp, x, state, t, oracle)
+    oracle = Oracle(xp, pattern.source(x, lambda: Answer(graph.input("grad0"), _unfused), probe))
+    after, state = rule.step(
+        xp, x, pattern.state(lambda key: graph.input(f"state.{key}")), t, oracle
+    )
     point = first_point(rule, xp, after, state, t + 1) if pattern.elsewhere else after
     finish = {"p": graph.lift(point).lanes[0], **named(after, state)}
 
     # An entry that starts as a scalar, such as m=0.0, may come to differ by weight later.
     sources = {"p", *(f"grad{index}" for index in range(len(probes) + 1))}
-    sources |= {f"state.{state_key(entry)}" for entry in pattern.wide}
+    sources |= {f"state.{key}" for key in pattern.wide}
     while True:
         by_weight = graph.depending_on(graph.input(*sources).lanes)
         grown = sources | {name for name in start if by_weight & {start[name], finish[name]}}

@@ -1,7 +1,7 @@
 """Arithmetic written once: run on NumPy, or recorded as a graph and printed for another target."""
 
 from trajviz.tracing.graph import Arithmetic, Graph, Node, Traced, Tracer
-from trajviz.tracing.namespace import NUMPY, OPERATIONS, Array, Namespace
+from trajviz.tracing.namespace import NUMPY, OPERATIONS, Array, Batched, Namespace
 from trajviz.tracing.printing import INFIX, Printer, python_function
 from trajviz.tracing.subgraph import Subgraph
 
@@ -11,6 +11,7 @@ __all__ = [
     "OPERATIONS",
     "Arithmetic",
     "Array",
+    "Batched",
     "Graph",
     "Namespace",
     "Node",

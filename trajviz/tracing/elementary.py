@@ -13,7 +13,7 @@ from math import inf, nan
 import numpy as np
 from numpy.polynomial import Chebyshev, Polynomial
 
-from trajviz.tracing.graph import Graph, Traced, Tracer
+from trajviz.tracing.graph import LOOPING, Graph, Traced, Tracer
 from trajviz.tracing.namespace import OPERATIONS, Array
 
 # The first part of ln 2 has 32 bits, so that its product with any exponent is exact.
@@ -156,7 +156,7 @@ FORMS: dict[str, Callable[..., Array]] = {
 
 def expanded(graph: Graph, outputs: Iterable[int], given: Mapping[int, int]) -> list[int]:
     """The outputs again, with `FORMS` for their functions. `given` maps nodes to what stands in."""
-    operations = {op: partial(graph.apply, op) for op in OPERATIONS}
+    operations = {op: partial(graph.apply, op) for op in (*OPERATIONS, *LOOPING)}
     operations |= {op: partial(form, _Bits(graph)) for op, form in FORMS.items()}
     leaves = {index: index for index, node in enumerate(graph.nodes) if not node.args}
     kept = {index: Traced(graph, (node,)) for index, node in {**leaves, **given}.items()}

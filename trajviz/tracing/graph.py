@@ -1,22 +1,36 @@
 """Recording arithmetic as a graph, in the order in which it was written."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
+from itertools import chain
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
-from trajviz.tracing.namespace import OPERATIONS, Array, Namespace
+from trajviz.tracing.namespace import OPERATIONS, Array, Body, Namespace
 
 CONDITIONS = {"lt", "le", "eq", "ne", "and", "or", "not"}
+
+LOOPING = ("carried", "loop", "result")
+"""A loop's values as a round finds them, the `Loop` itself, and each value after it."""
 
 
 class Node(NamedTuple):
     op: str
-    """A key of `OPERATIONS`, "input" or "constant"."""
+    """A key of `OPERATIONS`, one of `LOOPING`, "input" or "constant"."""
     args: tuple[int, ...] = ()
     text: str = ""
     """An input's name, or the `repr` of a constant."""
+
+
+class Loop(NamedTuple):
+    """Its `body` runs until the first of its values is zero, at most `limit` times."""
+
+    limit: int
+    carried: Sequence[int]
+    firsts: Sequence[int]
+    nexts: Sequence[int]
+    body: Sequence[int]
 
 
 class Graph:
@@ -68,6 +82,26 @@ class Graph:
             if index in needed and index not in skipped:
                 needed.update(self.nodes[index].args)
         return sorted(needed - skipped)
+
+    def within_loops(self) -> set[int]:
+        """The nodes that a loop computes anew in each round."""
+        inner: set[int] = set()
+        for index, (op, args, _) in enumerate(self.nodes):
+            if op == "carried" or (op not in LOOPING and inner.intersection(args)):
+                inner.add(index)
+        return inner
+
+    def statements(self, outputs: Iterable[int], known: Iterable[int] = ()) -> list[int]:
+        """What is `needed_for` the outputs, with each loop standing for its body."""
+        inner = self.within_loops()
+        return [index for index in self.needed_for(outputs, known) if index not in inner]
+
+    def loop(self, index: int) -> Loop:
+        limit, *values = self.nodes[index].args
+        carried, firsts, nexts = values[0::3], values[1::3], values[2::3]
+        outer = set(range(index)) - self.within_loops()
+        body = self.needed_for(nexts, {*outer, *carried})
+        return Loop(int(float(self.nodes[limit].text)), carried, firsts, nexts, body)
 
     def depending_on(self, sources: Iterable[int]) -> set[int]:
         """The `sources` and every node that they influence."""
@@ -129,8 +163,12 @@ class Arithmetic:
         return self.apply("pow", self, exponent)
 
 
+KINDS = {1: "number", 2: "point", 4: "matrix"}
+"""What a value is, by its lanes."""
+
+
 class Traced(Arithmetic):
-    """A value in a graph: one lane for a number, one per coordinate for a point."""
+    """A value in a graph: one lane for a number, two for a point and four for a matrix."""
 
     def __init__(self, graph: Graph, lanes: tuple[int, ...]) -> None:
         self.graph = graph
@@ -140,7 +178,16 @@ class Traced(Arithmetic):
         return self.graph.apply(op, *operands)
 
     def __getitem__(self, coordinate: int) -> "Traced":
-        return Traced(self.graph, (self.lanes[coordinate],))
+        if len(self.lanes) == 1 or not isinstance(coordinate, int):
+            raise TypeError("only a point or a matrix has an index, as in x[0] or m[0][1]")
+        half = len(self.lanes) // 2
+        return Traced(self.graph, (self.lanes[:half], self.lanes[half:])[coordinate])
+
+    def __matmul__(self, other: Array) -> NoReturn:
+        raise TypeError("@ cannot be traced; use xp.dot, xp.matvec or xp.matmul")
+
+    def __repr__(self) -> str:
+        return f"<a {KINDS[len(self.lanes)]}>"
 
     def __bool__(self) -> NoReturn:
         raise TypeError("`if`, `min` and `max` cannot see values; use xp.where or xp.maximum")
@@ -167,7 +214,27 @@ class Tracer(Namespace):
         return partial(self.graph.apply, name)
 
     def point(self, first: Array, second: Array) -> Array:
-        return Traced(self.graph, self.graph.lift(first).lanes + self.graph.lift(second).lanes)
+        halves = self.graph.lift(first).lanes, self.graph.lift(second).lanes
+        if len(halves[0]) != len(halves[1]) or len(halves[0]) > 2:
+            raise TypeError("xp.point takes two numbers, or the two rows of a matrix")
+        return Traced(self.graph, halves[0] + halves[1])
+
+    def repeat(self, body: Body, values: Sequence[Array], limit: int) -> Sequence[Array]:
+        graph = self.graph
+
+        def fresh() -> int:
+            return graph.add(Node("carried", text=str(len(graph.nodes))))
+
+        firsts = list(map(graph.lift, [1.0, *values]))
+        carried = [Traced(graph, tuple(fresh() for _ in first.lanes)) for first in firsts]
+        args = [*graph.lift(limit).lanes]
+        for own, first, following in zip(carried, firsts, self._round(body, carried), strict=True):
+            if len(following.lanes) > len(own.lanes):
+                kind = KINDS[len(following.lanes)]
+                raise TypeError(f"a value of the loop becomes a {kind}, so it must start as one")
+            args += chain(*zip(own.lanes, first.lanes, following.lanes, strict=True))
+        loop = Traced(graph, (graph.add(Node("loop", tuple(args))),))
+        return [graph.apply("result", loop, own) for own in carried[1:]]
 
     def zeros_like(self, x: Array) -> Array:
         return Traced(self.graph, self.graph.lift(0.0).lanes * len(self.graph.lift(x).lanes))

@@ -8,7 +8,7 @@ import ctypes
 import re
 import struct
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
@@ -16,6 +16,7 @@ from typing import Any
 
 import llvmlite.binding as binding
 
+from trajviz.tracing.graph import Loop
 from trajviz.tracing.subgraph import Subgraph
 
 # {v} names the result, and {v}.a a step towards it. {F} is the vector type, {B} its booleans and
@@ -113,22 +114,53 @@ class Vector:
         suffix = f"v{self.width}f{64 if self.real == 'double' else 32}"
         types = dict(F=str(self), B=f"<{self.width} x i1>", I=f"<{self.width} x i64>", S=suffix)
         types["one"] = self.constant(1.0)
-        names: dict[int, str] = {}
-        lines = []
-        for index in part.graph.needed_for(part.outputs):
-            op, args, text = part.graph.nodes[index]
-            name = names[index] = (
-                self.constant(float(text)) if op == "constant" else prefix + (text or f"v{index}")
-            )
-            operands = [names[arg] for arg in args]
-            if op in _TEMPLATES:
-                lines.append(_TEMPLATES[op].format(*operands, v=name, **types))
-            elif op in _INTRINSICS:
-                passed = ", ".join(f"{self} {operand}" for operand in operands)
-                lines.append(f"{name} = call {self} @llvm.{_INTRINSICS[op]}.{suffix}({passed})")
-            elif args:
-                lines += self._lane_by_lane(name, op, operands)
+        graph, names = part.graph, dict[int, str]()
+        for index in graph.needed_for(part.outputs):
+            op, args, text = graph.nodes[index]
+            if op == "result":
+                loop = graph.loop(args[0])
+                names[index] = names[loop.nexts[loop.carried.index(args[1])]]
+            elif op == "constant":
+                names[index] = self.constant(float(text))
+            else:
+                names[index] = prefix + (text if op == "input" else f"v{index}")
+
+        def instructions(order: Iterable[int]) -> Iterator[str]:
+            for index in order:
+                op, args, _ = graph.nodes[index]
+                name, operands = names[index], [names[arg] for arg in args]
+                if op in _TEMPLATES:
+                    yield _TEMPLATES[op].format(*operands, v=name, **types)
+                elif op in _INTRINSICS:
+                    passed = ", ".join(f"{self} {operand}" for operand in operands)
+                    yield f"{name} = call {self} @llvm.{_INTRINSICS[op]}.{suffix}({passed})"
+                elif op == "loop":
+                    loop = graph.loop(index)
+                    yield from self._repeated(name, loop, names, instructions(loop.body))
+                elif args and op != "result":
+                    yield from self._lane_by_lane(name, op, operands)
+
+        lines = list(instructions(graph.statements(part.outputs)))
         return lines, [names[index] for index in part.outputs]
+
+    def _repeated(
+        self, name: str, loop: Loop, names: Mapping[int, str], body: Iterable[str]
+    ) -> Iterator[str]:
+        """A loop that goes on while any lane does."""
+        label, width = name.removeprefix("%"), self.width
+        yield f"br label {name}.entry\n{label}.entry:\nbr label {name}\n{label}:"
+        yield f"{name}.count = phi i64 [1, {name}.entry], [{name}.next, {name}]"
+        for own, first, following in zip(loop.carried, loop.firsts, loop.nexts, strict=True):
+            sources = f"[{names[first]}, {name}.entry], [{names[following]}, {name}]"
+            yield f"{names[own]} = phi {self} {sources}"
+        yield from body
+        yield f"""{name}.next = add i64 {name}.count, 1
+            {name}.lanes = fcmp une {self} {names[loop.nexts[0]]}, zeroinitializer
+            {name}.bits = bitcast <{width} x i1> {name}.lanes to i{width}
+            {name}.any = icmp ne i{width} {name}.bits, 0
+            {name}.allowed = icmp slt i64 {name}.count, {loop.limit}
+            {name}.more = and i1 {name}.any, {name}.allowed
+            br i1 {name}.more, label {name}, label {name}.done\n{label}.done:"""
 
     def _lane_by_lane(self, name: str, function: str, operands: Sequence[str]) -> list[str]:
         """Calls of the C library, for the rarer functions that have no vector form."""

@@ -43,15 +43,27 @@ class Printer:
 
     def lines(self, graph: Graph, outputs: Iterable[int], known: Mapping[int, str]) -> list[str]:
         """Statements that compute `outputs`. `known` gives the code for nodes already at hand."""
+        return self._lines(graph, graph.statements(outputs, known), known)
+
+    def _lines(self, graph: Graph, order: Iterable[int], known: Mapping[int, str]) -> list[str]:
+        def listed(nodes: Iterable[int]) -> str:
+            return ", ".join(self.name(graph, node, known) for node in nodes)
+
         lines = []
-        for index in graph.needed_for(outputs, known):
+        for index in order:
             op, args, _ = graph.nodes[index]
-            if args:
-                names = [self.name(graph, arg, known) for arg in args]
+            if op == "loop":
+                limit, carried, firsts, nexts, body = graph.loop(index)
+                parts = dict(carried=listed(carried), firsts=listed(firsts), nexts=listed(nexts))
+                parts |= dict(
+                    going=listed(carried[:1]), body=" ".join(self._lines(graph, body, known))
+                )
+                lines.append(self.templates[op].format(limit=limit, **parts))
+            elif args:
                 if op in self.templates:
-                    value = self.templates[op].format(*names)
+                    value = self.templates[op].format(*(self.name(graph, a, known) for a in args))
                 else:
-                    value = self.call.format(op=op, args=", ".join(names))
+                    value = self.call.format(op=op, args=listed(args))
                 lines.append(self.statement.format(name=f"v{index}", value=value))
         return lines
 

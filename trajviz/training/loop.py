@@ -63,7 +63,7 @@ class Trainer:
     def __init__(self, task: TrainingTask, job: Job, device: torch.device) -> None:
         self.task, self.job, self.history = task, job, History(devices.describe(device))
         self.model = tasks.network(task, job.seed).to(device)
-        self.optimizer = built(job.optimizer, list(self.model.parameters()))
+        self.optimizer = built(job.optimizer, list(self.model.parameters()), job.seed)
         self.rates = [group.get("lr") for group in self.optimizer.param_groups]
         self.schedule = Schedule.parse(job.optimizer.schedule) if job.optimizer.schedule else None
         self.recorder = Recorder(self.model, job.snapshots) if job.snapshots else None

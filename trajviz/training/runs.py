@@ -15,6 +15,7 @@ from tqdm import tqdm
 
 from trajviz.errors import InputError
 from trajviz.io import files
+from trajviz.optimizers import Wrapper
 from trajviz.plotting.landscape import Landscape
 from trajviz.surfaces import Rectangle
 from trajviz.torch.task import TrainingTask
@@ -116,13 +117,20 @@ def _fingerprint(trainer: Trainer) -> str:
     method = (optimizer.source, sorted(optimizer.values.items()), optimizer.schedule)
     run = (job.seed, job.removed, job.snapshots, list(map(len, splits)), str(trainer.model))
     digest = hashlib.sha256(repr((recipe, method, run)).encode())
-    for code in (task.loss, type(trainer.model), *optimizer.kind.__mro__):
+    for code in (task.loss, type(trainer.model), *_classes(optimizer.kind)):
         digest.update(repr(_instructions(code)).encode())
     first = [part for split in splits for part in next(split.batches(task.batch_size))]
     for tensor in (*trainer.model.parameters(), *first):
         if isinstance(tensor, Tensor):
             digest.update(tensor.double().numpy(force=True).tobytes())
     return digest.hexdigest()[:16]
+
+
+def _classes(kind: Any) -> list[type]:
+    """Those whose code an optimizer runs."""
+    if not issubclass(kind, Wrapper):
+        return list(kind.__mro__)
+    return [*kind.__mro__[: kind.__mro__.index(Wrapper)], *_classes(kind.wraps)]
 
 
 def _instructions(code: Any) -> list[Any]:

@@ -1,59 +1,26 @@
 """Tuning the rate, momentum and decays together, on starts other than those that are reported.
 
 The search is successive halving: many settings get a few starts each, and then the leaders, with
-new settings near them, get ever more. Every optimizer gets the same rounds.
+new settings near them, get ever more.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
-from trajviz.engine import noise
+from trajviz.engine import noise, pace
 from trajviz.engine.sweep import sweep
 from trajviz.engine.task import Batch, Task
-from trajviz.engine.traced import trace
 from trajviz.errors import InputError
 from trajviz.optimizers.rule import MOMENTA
 from trajviz.optimizers.stepper import Stepper
 from trajviz.surfaces import Rectangle
 from trajviz.tracing import Array
-from trajviz.tuning import measure, space
+from trajviz.tuning import budgets, measure, space
+from trajviz.tuning.budgets import SEARCHES, Budget
 from trajviz.tuning.space import Variation
 from trajviz.tuning.stored import Search
-
-REPEATS = 3
-"""Independent searches. The best is reported, and the others show how much luck was in it."""
-SEARCHES = REPEATS + 1
-"""One more keeps the momentum at zero, so that a rule finds what its special case would."""
-
-
-class Round(NamedTuple):
-    settings: int
-    starts: int
-    kept: int = 0
-    """The leaders of the last round that go on. The other settings are drawn near them."""
-    reach: float = 1.0
-    """How near, relative to a quarter of a decade in the rate."""
-    redrawn: float = 0.0
-    """The chance that a parameter other than the rate is drawn afresh."""
-
-
-ROUNDS = (
-    Round(128, 8),
-    Round(384, 16, 64, 2.0, 1.0),
-    Round(256, 16, 48, 1.5, 0.4),
-    Round(128, 32, 32, 1.0, 0.2),
-    Round(64, 64, 16, 0.6),
-    Round(24, 192, 8, 0.4),
-    Round(9, 512, 3, 0.2),
-)
-FINAL_STARTS = 1024
-
-RUNS = SEARCHES * (sum(each.settings * each.starts for each in ROUNDS) + FINAL_STARTS)
-METHOD = f"{RUNS:,} runs each, on other starts"
 
 _STREAMS = 64
 _FEW = 8  # So few starts may all miss a small basin, so each setting then gets its own.
@@ -88,11 +55,19 @@ def _spread(count: int, dimensions: int, rng: np.random.Generator) -> Array:
     return (rng.random(dimensions) + np.outer(np.arange(count), strides)) % 1
 
 
+def budget_for(optimizers: Sequence[Stepper], variations: Sequence[Variation] = ()) -> Budget:
+    """An optimizer with nothing to tune costs the others nothing."""
+    return budgets.shared_by(
+        o for o in optimizers if o.lacks_rate or any(v.parameter(o) for v in variations)
+    )
+
+
 def search(
     task: Task,
     optimizer: Stepper,
     region: Rectangle,
     seed: int,
+    budget: Budget,
     variations: Sequence[Variation] = (),
 ) -> Search:
     """What is left to tune. A given lr fixes every parameter but those that `variations` name."""
@@ -100,21 +75,28 @@ def search(
     if optimizer.lacks_rate:
         low, high = space.rate_range(task, region.cells(8).reshape(2, -1))
         values[optimizer.rate_name] = space.rates_between(low, 10 * high, optimizer, 3)
-        values |= space.decays(optimizer, task)
+        values |= space.decays(optimizer, task, few=budget.few_decays)
     for variation in variations:
         parameter = variation.parameter(optimizer)
         free = parameter and parameter.name not in optimizer.settings
         if free and (variation.numbers or variation.name not in values):
-            values[variation.name] = variation.values(optimizer)
-    run = partial(tune, task, optimizer, region, values, seed)
-    return Search(task, optimizer, run if values else None)
+            values[variation.name] = variation.values(optimizer, 4 if budget.few_decays else 200)
+    if not values:
+        return Search(task, optimizer, None)
+    run = partial(tune, task, optimizer, region, values, seed, budget)
+    return Search(task, optimizer, run, pace.Work(task, optimizer, budget.runs, budget.stacks))
 
 
 def tune(
-    task: Task, optimizer: Stepper, region: Rectangle, values: Mapping[str, Array], seed: int
+    task: Task,
+    optimizer: Stepper,
+    region: Rectangle,
+    values: Mapping[str, Array],
+    seed: int,
+    budget: Budget,
 ) -> list[dict[str, float]]:
     """The best setting of each repeat, the best first. `values` ascend for each parameter."""
-    rng, cost = np.random.default_rng([seed, 1, 1]), trace(task, optimizer).cost
+    rng, cost = np.random.default_rng([seed, 1, 1]), optimizer.cost
 
     def settings(places: Array) -> dict[str, Array]:
         axes = zip(values.items(), np.moveaxis(places, -1, 0), strict=True)
@@ -125,12 +107,13 @@ def tune(
         searches, n, _ = places.shape
         own = n if count <= _FEW else 1
         starts = _spread_starts(task, region, searches * own * count, rng).reshape(2, -1, count)
-        seeds = noise.held_out(seed, min(count, _STREAMS) if task.noise else 1)
-        batch = Batch(
-            task, optimizer, np.repeat(starts, n // own, axis=1).reshape(2, -1), seeds=seeds
+        seeds = noise.held_out(seed, min(count, _STREAMS) if task.is_random(optimizer) else 1)
+        starts = np.repeat(starts, n // own, axis=1).reshape(2, -1)
+        varied = {name: np.repeat(v, count) for name, v in settings(places).items()}
+        batch = Batch(task, optimizer, starts, varied, seeds, measure.ALLOWANCE * task.steps)
+        scores = sweep(
+            batch, lambda r: {"score": measure.score(r, cost)}, measure.watched(task, cost)
         )
-        batch = replace(batch, varied={k: np.repeat(v, count) for k, v in settings(places).items()})
-        scores = sweep(batch, lambda r: {"score": measure.score(r, cost)}, measure.watched(task))
         order = np.argsort(-scores["score"].reshape(searches, n, count).mean(axis=2), kind="stable")
         return np.take_along_axis(places, order[..., None], axis=1)
 
@@ -143,19 +126,20 @@ def tune(
         """Evenly spread places, but a parameter keeps its default in a fifth of them."""
         places = np.array([_spread(count, len(values), rng) for _ in range(SEARCHES)])
         for axis, (name, options) in enumerate(values.items()):
-            if not rate[axis] and (default := optimizer.values[name]) is not None:
+            if not rate[axis] and (default := optimizer.value(name)) is not None:
                 usual = np.abs(options - default).argmin() / max(1, len(options) - 1)
                 places[rng.random(places.shape[:2]) < 0.2, axis] = usual
         return places
 
-    places = ranked(free * fresh(ROUNDS[0].settings), ROUNDS[0].starts)
-    for count, starts, kept, reach, redrawn in ROUNDS[1:]:
+    first, *later = budget.rounds
+    places = ranked(free * fresh(first.settings), first.starts)
+    for count, starts, kept, reach, redrawn in later:
         parents = places[:, (kept * rng.random(count - kept) ** 1.5).astype(int)]
         lengths = reach * 10 ** rng.uniform(-0.7, 0.3, (SEARCHES, count - kept, 1))
         near = (parents + lengths * widths * rng.standard_normal(parents.shape)).clip(0, 1)
         drawn = np.where(~rate & (rng.random(near.shape) < redrawn), fresh(count - kept), near)
         places = ranked(free * np.hstack([places[:, :kept], drawn]), starts)
-    (finalists,) = ranked(places[None, :, 0], FINAL_STARTS)
+    (finalists,) = ranked(places[None, :, 0], budget.final_starts)
     # Unless it wins, the search without momentum says nothing about the luck of the others.
     special = (finalists == places[-1, 0]).all(axis=1).argmax()
     kept = np.delete(finalists, special or -1, axis=0)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from trajviz.engine.outcomes import DECISIVE, BatchResult
+from trajviz.engine.outcomes import COUNTED, DECISIVE, BatchResult
 from trajviz.engine.task import Task
 from trajviz.surfaces import Lowest
 from trajviz.tracing import Array
@@ -16,23 +16,27 @@ LONGEST_STEP = 0.1
 """Where f has no lowest point, a longer leap is always better and shows nothing. Progress then
 counts only in steps up to this share of the domain."""
 
+ALLOWANCE = 2
+"""While it is tuned, a run that is not compiled stops after this many evaluations for each step."""
 
-def watched(task: Task) -> Mapping[str, str]:
+
+def watched(task: Task, cost: int | None) -> Mapping[str, str]:
     """The records that `score` needs."""
-    return DECISIVE if _has_bottom(task) else DECISIVE | {"longest_step": "maximum"}
+    leaps = {} if _has_bottom(task) else {"longest_step": "maximum"}
+    return DECISIVE | leaps | (COUNTED if cost is None else {})
 
 
 def _has_bottom(task: Task) -> bool:
     return task.surface.lowest in (Lowest.GLOBAL, Lowest.FOUND)
 
 
-def score(result: BatchResult, cost: int) -> Array:
-    """The percentage of its budget that each run had left on arriving, at `cost` gradients a step.
+def score(result: BatchResult, cost: int | None) -> Array:
+    """The percentage of its evaluations that each run had left on arriving. See `Stepper.cost`.
 
     The mean over starts is the area under the data profile. A run that does not arrive scores by
     its progress, which decides where nothing arrives.
     """
-    spare = 100 * (1 - result.reached_at * cost / result.task.steps)
+    spare = 100 * (1 - result.evaluations(cost) / result.task.steps)
     return np.maximum(spare, NEAR_MISS * np.where(result.reached, 1, progress(result).clip(0, 1)))
 
 

@@ -1,22 +1,22 @@
 """Choosing a rate for one start, from the same rates for every optimizer."""
 
 from collections.abc import Sequence
-from functools import partial
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from trajviz.engine import noise
+from trajviz.engine import noise, pace
 from trajviz.engine.outcomes import WATCHED, BatchResult
 from trajviz.engine.sweep import Engine, numpy_sweep, rounds_as_numpy, sweep
 from trajviz.engine.task import Batch, Task
-from trajviz.optimizers.stepper import Stepper
+from trajviz.optimizers.stepper import Stacking, Stepper
 from trajviz.tracing import Array
 from trajviz.tuning import measure, space
 from trajviz.tuning.stored import Kind, Search, Settings, Tuning
 
-SINGLE_RATES = 40
-"""An optimizer that takes one run at a time begins with this many, over the same range."""
+FEW_RATES = 40
+"""If one optimizer must try its rates one by one, all begin with this many, over the same range."""
 SEEDS = 8
 SLOWER, MORE_STEPS = 1.25, 3
 """`smooth` may take this many times the steps of `best`, or this many more."""
@@ -30,7 +30,8 @@ class Trials(NamedTuple):
     rate: Array
     arrives: Array
     steps: Array
-    """Until it arrived or, if it did not, the mean time that its fall took."""
+    """Until it arrived or, if it did not, the mean time that its fall took. Where steps differ in
+    cost, an arrival is timed in evaluations."""
     progress: Array
     length: Array
     leaves: Array
@@ -40,56 +41,72 @@ class Trials(NamedTuple):
 def tuned(experiment: Kind, task: Task, optimizers: Sequence[Stepper]) -> Tuning[Kind]:
     """Every missing rate, chosen by the experiment's policy."""
     policy, lacking = experiment.tune, [o for o in optimizers if o.lacks_rate]
+    few = any(optimizer.stacking < Stacking.RATES for optimizer in lacking)
 
-    def run(optimizer: Stepper) -> list[Settings]:
-        return [{optimizer.rate_name: tune(task, optimizer, policy, experiment.seed)}]
+    def search(optimizer: Stepper) -> Search:
+        def run() -> list[Settings]:
+            return [{optimizer.rate_name: tune(task, optimizer, policy, experiment.seed, few=few)}]
+
+        if not optimizer.lacks_rate:
+            return Search(task, optimizer, None)
+        rates = 1.5 * len(_first_rates(task, optimizer, few))
+        runs, stacks = rates * len(_seeds(task, optimizer, 0)), rates if few else 2
+        return Search(task, optimizer, run, pace.Work(task, optimizer, runs, stacks))
 
     def method() -> str:
-        counts = {o.label: len(_first_rates(task, o)) for o in lacking}
+        counts = {o.label: len(_first_rates(task, o, few)) for o in lacking}
         most = max(counts.values())
         fewer = [f"{count} for {label}" for label, count in counts.items() if count < most]
-        seeds = [f"on {SEEDS} other seeds"] * bool(task.noise)
+        seeds = [f"on {SEEDS} other seeds"] * any(map(task.is_random, lacking))
         return ", ".join([policy, f"{most} rates each", *fewer, *seeds])
 
-    searches = [Search(task, o, partial(run, o) if o.lacks_rate else None) for o in optimizers]
-    return Tuning.of(experiment, optimizers, searches, method)
+    seeds = getattr(experiment, "seeds", 1)
+    shown = [pace.Work(task, o, seeds if task.is_random(o) else 1) for o in optimizers]
+    return Tuning.of(experiment, optimizers, list(map(search, optimizers)), method, shown)
 
 
-def tune(task: Task, optimizer: Stepper, policy: str, seed: int = 0) -> float:
+def tune(task: Task, optimizer: Stepper, policy: str, seed: int = 0, *, few: bool = False) -> float:
     """The compiled engine tries the rates, unless rounding decides how the chosen ones end."""
-    seeds = noise.held_out(seed, SEEDS if task.noise else 1)
-    trials = _searched(task, optimizer, seeds, sweep)
-    batch = _batch(task, optimizer, seeds, trials.rate[:1])
-    if not (task.noise or rounds_as_numpy(batch, _watched(task))):
+    batch = Batch.from_start(task, optimizer, _seeds(task, optimizer, seed))
+    batch = replace(batch, allowance=measure.ALLOWANCE * task.steps)
+    trials = _searched(batch, sweep, few)
+    one_rate = batch.for_each({optimizer.rate_name: trials.rate[:1]})
+    if not (task.is_random(optimizer) or rounds_as_numpy(one_rate, _watched(batch))):
         for index in {chosen(trials, "best"), chosen(trials, "smooth")}:
-            alone = _tried(task, optimizer, seeds, trials.rate[[index]], numpy_sweep)
-            if _arrival(alone, 0) != _arrival(trials, index):
-                trials = _searched(task, optimizer, seeds, numpy_sweep)
+            if _arrival(_tried(batch, trials.rate[[index]], numpy_sweep), 0) != _arrival(
+                trials, index
+            ):
+                trials = _searched(batch, numpy_sweep, few)
                 break
     return float(trials.rate[chosen(trials, policy)])
+
+
+def _seeds(task: Task, optimizer: Stepper, seed: int) -> Sequence[int]:
+    return noise.held_out(seed, SEEDS if task.is_random(optimizer) else 1)
 
 
 def _arrival(trials: Trials, index: int) -> float:
     return trials.steps[index] if trials.arrives[index] else np.inf
 
 
-def _searched(task: Task, optimizer: Stepper, seeds: Sequence[int], engine: Engine) -> Trials:
-    trials = _tried(task, optimizer, seeds, _first_rates(task, optimizer), engine)
-    if not len(further := _further_rates(trials, optimizer)):
+def _searched(batch: Batch, engine: Engine, few: bool) -> Trials:
+    trials = _tried(batch, _first_rates(batch.task, batch.optimizer, few), engine)
+    further = _further_rates(trials, batch.optimizer)
+    if not len(further):
         return trials
-    both = np.hstack([trials, _tried(task, optimizer, seeds, further, engine)])
+    more = _tried(batch, _thinned(further, FEW_RATES // 2) if few else further, engine)
+    both = np.hstack([trials, more])
     return Trials(*both[:, both[0].argsort()])
 
 
-def _first_rates(task: Task, optimizer: Stepper) -> Array:
+def _first_rates(task: Task, optimizer: Stepper, few: bool) -> Array:
     low, high = space.rate_range(task, np.array(task.surface.start)[:, None])
-    return _thinned(space.rates_between(low, high, optimizer, 2), optimizer, SINGLE_RATES)
+    rates = space.rates_between(low, high, optimizer, 2)
+    return _thinned(rates, FEW_RATES) if few else rates
 
 
-def _thinned(rates: Array, optimizer: Stepper, count: int) -> Array:
-    if optimizer.batched or len(rates) <= count:
-        return rates
-    return rates[np.linspace(0, len(rates) - 1, count).round().astype(int)]
+def _thinned(rates: Array, count: int) -> Array:
+    return rates[np.unique(np.linspace(0, len(rates) - 1, count).round().astype(int))]
 
 
 def _further_rates(trials: Trials, optimizer: Stepper) -> Array:
@@ -97,34 +114,33 @@ def _further_rates(trials: Trials, optimizer: Stepper) -> Array:
     fastest = np.where(trials.arrives, trials.steps, np.inf)
     leader = fastest.argmin() if trials.arrives.any() else chosen(trials, "best")
     rates = np.r_[2 * [trials.rate[0] / 1e4], trials.rate[1:-1], 2 * [trials.rate[-1] * 1e4]]
-    beside = space.rates_between(rates[leader], rates[leader + 2], optimizer, 2)
-    return _thinned(np.setdiff1d(beside, trials.rate), optimizer, SINGLE_RATES // 2)
+    return np.setdiff1d(
+        space.rates_between(rates[leader], rates[leader + 2], optimizer, 2), trials.rate
+    )
 
 
-def _batch(task: Task, optimizer: Stepper, seeds: Sequence[int], rates: Array) -> Batch:
-    return Batch.from_start(task, optimizer, seeds).for_each({optimizer.rate_name: rates})
+def _watched(batch: Batch) -> dict[str, str]:
+    scored = measure.watched(batch.task, batch.optimizer.cost)
+    return {**scored, **WATCHED, "length": "add", "total_gap": "add"}
 
 
-def _watched(task: Task) -> dict[str, str]:
-    return {**measure.watched(task), **WATCHED, "length": "add", "total_gap": "add"}
+def _tried(batch: Batch, rates: Array, engine: Engine) -> Trials:
+    """The batch's runs, at each of the rates."""
+    task, cost = batch.task, batch.optimizer.cost
 
-
-def _tried(
-    task: Task, optimizer: Stepper, seeds: Sequence[int], rates: Array, engine: Engine
-) -> Trials:
     @np.errstate(all="ignore")
     def summary(result: BatchResult) -> dict[str, Array]:
         above_end = result.records["total_gap"] - (task.steps + 1) * result.gap
         falling = np.nan_to_num(np.abs(above_end / (result.first_gap - result.gap)), nan=np.inf)
         return {
             "arrives": result.reached,
-            "steps": np.where(result.reached, result.reached_at, falling),
+            "steps": np.where(result.reached, result.evaluations(cost) / (cost or 1), falling),
             "progress": measure.progress(result),
             "length": np.nan_to_num(result.records["length"], nan=np.inf),
             "leaves": result.records["left_at"] < np.inf,
         }
 
-    columns = engine(_batch(task, optimizer, seeds, rates), summary, _watched(task))
+    columns = engine(batch.for_each({batch.optimizer.rate_name: rates}), summary, _watched(batch))
     with np.errstate(all="ignore"):
         means = {name: runs.reshape(len(rates), -1).mean(axis=1) for name, runs in columns.items()}
     return Trials(rates, **means | {"arrives": means["arrives"] == 1})

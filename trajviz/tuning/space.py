@@ -12,11 +12,13 @@ import numpy as np
 from trajviz.engine.task import Task
 from trajviz.engine.traced import parameters_in_use
 from trajviz.errors import InputError, choose, simplified
-from trajviz.optimizers.rule import DECAY, Interval, Parameter
-from trajviz.optimizers.stepper import Stepper
+from trajviz.optimizers.rule import MOMENTA, Interval, Parameter
+from trajviz.optimizers.stepper import Stacking, Stepper
 from trajviz.tracing import NUMPY, Array
 
-_USUAL_DECAYS = ("momentum", "beta", "beta1", "beta2", "beta3")
+_FEW_MOMENTA = (0.0, 0.9, 0.5, 0.75, 0.95, 0.85, 0.3, 0.98)
+_FEW_DECAYS = (0.999, 0.9, 0.5, 0.99, 0.0, 0.75, 0.97, 0.9999)
+"""The first are kept when there are several parameters."""
 _VALUES = 200
 
 
@@ -50,18 +52,31 @@ def rates_between(low: float, high: float, optimizer: Stepper, digits: int) -> A
     return rates[(rates >= low) & (rates <= high) & allowed.holds(rates)]
 
 
-def decays(optimizer: Stepper, task: Task) -> dict[str, Array]:
-    """Values to try for each momentum or decay that a rule declares, uses, and was not given."""
+def decays(optimizer: Stepper, task: Task, *, few: bool = False) -> dict[str, Array]:
+    """Values to try for each momentum or decay that an optimizer has, uses, and was not given.
+
+    With `few`, they make about a dozen combinations.
+    """
+    traced = optimizer.stacking == Stacking.COMPILED
+    names = [
+        name
+        for name in (parameters_in_use(task, optimizer) if traced else optimizer.parameters)
+        if optimizer.parameters[name].decays
+        and name not in (*optimizer.settings, optimizer.rate_name)
+    ]
     # Most lie between 0 and 0.99. A run of zeros makes sure that the rule without it is tried.
     rests = np.r_[_VALUES // 8 * [1.0], rounded(10 ** (-4 * np.linspace(0, 1, _VALUES) ** 2), 2)]
     found = {}
-    for name in parameters_in_use(task, optimizer):
-        allowed, default = _interval(optimizer.parameters[name]), optimizer.values[name]
-        usual = name in _USUAL_DECAYS and default in DECAY
-        if (allowed == DECAY or usual) and name not in (*optimizer.settings, optimizer.rate_name):
-            # A weight in (0, 1], such as Adam+'s beta, is one minus a momentum.
-            values = rounded(1 - rests, 12) if 0 in allowed else rests[::-1]
-            found[name] = values[allowed.holds(values)]
+    for name in names:
+        allowed = _interval(optimizer.parameters[name])
+        # A weight in (0, 1], such as Adam+'s beta, is one minus a momentum.
+        values = rounded(1 - rests, 12) if 0 in allowed else rests[::-1]
+        if few:
+            usual = _FEW_MOMENTA if name in MOMENTA else _FEW_DECAYS
+            counts = {1: (8, 8), 2: (4, 3)}.get(len(names), (3, 2))
+            count = counts[name not in MOMENTA]
+            values = np.sort([*dict.fromkeys([optimizer.value(name), *usual])][:count])
+        found[name] = values[allowed.holds(values)]
     return found
 
 
@@ -136,7 +151,7 @@ class Variation:
             parameter.checked(number, optimizer.source)
         if self.numbers and not self.spanned:
             return np.array(self.numbers)
-        low, high = self.numbers or usual or _usual_range(allowed, optimizer.values[parameter.name])
+        low, high = self.numbers or usual or _usual_range(allowed, optimizer.value(parameter.name))
         scale = Scale.of(allowed, low)
         first, last = scale.places(np.array([low, high]))
         values = scale.values(np.linspace(first, last, count))

@@ -9,7 +9,7 @@ from typing import Generic, NamedTuple, TypeVar
 from trajviz.config import Appearance, SurfaceExperiment
 from trajviz.config.base import Tuned
 from trajviz.config.paths import OnSurface
-from trajviz.engine import threads
+from trajviz.engine import pace, threads
 from trajviz.engine.identity import fingerprint
 from trajviz.engine.task import Task
 from trajviz.errors import Caution, InputError
@@ -27,6 +27,7 @@ class Search(NamedTuple):
     optimizer: Stepper
     run: Callable[[], list[Settings]] | None
     """Gives the settings that it finds, the best first. None if nothing is left to tune."""
+    work: pace.Work | None = None
 
 
 @dataclass(frozen=True)
@@ -44,8 +45,12 @@ class Tuning(Generic[Kind]):
         optimizers: Sequence[Stepper],
         searches: Sequence[Search],
         method: Callable[[], str],
+        afterwards: Sequence[pace.Work] = (),
     ) -> "Tuning[Kind]":
-        """Run the searches, unless the experiment holds their values from the same question."""
+        """Run the searches, unless the experiment holds their values from the same question.
+
+        The time that they and the work `afterwards` will take is announced, if it is long.
+        """
         experiment = experiment.replace(optimizers=list(map(Spec.of, optimizers)))
         stored = experiment.tuned
         if stored and stored.digest not in ("", _digest(experiment, searches, stored.values)):
@@ -54,12 +59,13 @@ class Tuning(Generic[Kind]):
             )
             warnings.warn(message, Caution, stacklevel=2)
             stored = None
+        wanted = experiment.tune != "off" and not stored
+        pace.announce([*(s.work for s in searches if s.work and wanted), *afterwards])
         if stored:
             texts, how = stored.values, stored.method
             if len(texts) != len(searches):
                 raise InputError("the tuned values do not match the optimizers; delete [tuned]")
         else:
-            wanted = experiment.tune != "off"
             results = threads.mapped(
                 lambda s: s.run() if s.run and wanted else [], searches, "tuning"
             )
@@ -92,23 +98,33 @@ class Tuning(Generic[Kind]):
 
     def __str__(self) -> str:
         """What was tuned and how, and who was left as given."""
-        if not self.experiment.tuned:
-            return "Rates not tuned."
         pairs = list(zip((search.optimizer for search in self.searches), self.found, strict=True))
-        rates = any(o.rate_name in found[0] for o, found in pairs)
         others = {name: None for o, found in pairs for name in found[0] if name != o.rate_name}
-        text = f"{listed([*['Rates'] * rates, *others])} tuned"
-        text += f" ({method})" if (method := self.experiment.tuned.method) else ""
-        for words, has_rate in ("; given for ", True), ("; no rate to tune in ", False):
-            left = [o for o, found in pairs if o.rate_name not in found[0] and rates]
-            labels = dict.fromkeys(
-                o.label for o in left if (o.rate_name in o.parameters) == has_rate
-            )
-            text += words + ", ".join(labels) if labels else ""
-        return text + "."
+        tuned_for = {o.label for o, found in pairs if o.rate_name in found[0]}
+        given = {o.label: None for o, _ in pairs if o.rate_name and o.label not in tuned_for}
+        rateless = {o.label: None for o, found in pairs if not (o.rate_name or found[0])}
+        clauses = []
+        if tuned := self.experiment.tuned:
+            clauses.append(f"{listed([*['Rates'] * bool(tuned_for), *others])} tuned")
+            clauses[0] += f" ({tuned.method})" if tuned.method else ""
+            clauses += [f"given for {', '.join(given)}"] if given and tuned_for else []
+        elif given:
+            clauses.append("Rates not tuned")
+        clauses += [f"nothing to tune in {', '.join(rateless)}"] if rateless else []
+        text = "; ".join(clauses)
+        return f"{text[:1].upper()}{text[1:]}. {self.remarks}".strip()
+
+    @property
+    def remarks(self) -> str:
+        optimizers = {search.optimizer.label: search.optimizer for search in self.searches}
+        return " ".join(
+            f"{k} runs {listed(o.remarks)}." for k, o in optimizers.items() if o.remarks
+        )
 
     def __getstate__(self) -> dict[str, object]:
-        return vars(self) | {"searches": [search._replace(run=None) for search in self.searches]}
+        return vars(self) | {
+            "searches": [search._replace(run=None, work=None) for search in self.searches]
+        }
 
 
 def _digest(experiment: SurfaceExperiment, searches: Sequence[Search], texts: Sequence[str]) -> str:

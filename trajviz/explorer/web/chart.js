@@ -30,7 +30,9 @@ export function chartOf({ surface, start }, runs) {
   const high = Math.min(peak, low + span + (logarithmic ? 4 : span));
   const limits = [low - 0.04 * span, high + 0.04 * span];
   const name = logarithmic ? `f − ${known ? "f*" : "best f found"}` : "f";
-  return { logarithmic, quantity, name, curves, guide, limits };
+  const costly = runs.some((run) => run.optimizer.costly);
+  const caption = `${name}, by step${costly ? " (steps differ in cost)" : ""}`;
+  return { logarithmic, quantity, caption, name, curves, guide, limits };
 }
 
 export function chartFrame(canvas, { limits }) {

@@ -12,7 +12,7 @@ function specification({ source, parameters, fixed }, values) {
       ? `${parameter.name}=${exact(values[j])}`
       : [],
   );
-  return `${source}:${[...numbers, fixed].filter(Boolean).join(",")}`;
+  return [source, [...numbers, fixed].filter(Boolean).join(",")].filter(Boolean).join(":");
 }
 
 export function plotCommand({ surface, start, noise, on, values, view }) {

@@ -101,7 +101,7 @@ class Explorer {
     showReadout(this);
     this.#showControls();
     this.player.show(state);
-    setText(find("#quantity"), `${this.chart.name}, by step`);
+    setText(find("#quantity"), this.chart.caption);
     find("#arrows").hidden = state.step === model.steps;
     find("#hint").hidden = state.step < model.steps || state.start !== state.surface.start;
   }

@@ -16,7 +16,7 @@ export function followAll(state) {
   );
 }
 
-/** Row t holds the point and the rule's state after t steps, up to the step that fails. */
+/** Row t holds the point, the rule's state and the cost after t steps, up to a failure. */
 function follow({ surface, start, noise }, optimizer, values) {
   const names = Object.keys(surface.records);
   const [divergedAt, undefinedAt] = ["diverged_at", "undefined_at"].map((n) => names.indexOf(n));
@@ -37,11 +37,14 @@ function follow({ surface, start, noise }, optimizer, values) {
   const [code, at] = surface.ending(records, rows.at(-1), start);
   const { name, words } = model.outcomes[code];
   const strayed = records[names.indexOf("left_at")] < Infinity ? ", left the domain" : "";
+  const spent = rows[Math.min(at, rows.length - 1)].at(-1);
+  const unit = spent === 1 ? "evaluation" : "evaluations";
+  const cost = optimizer.costly ? ` (${spent.toLocaleString("en")} ${unit})` : "";
   return {
     ...{ optimizer, rows, xs, ys, fs },
     failed: name === "diverged" || name === "undefined",
     reached: name === "reached",
-    outcome: words + (at < Infinity ? ` at step ${at}` : strayed),
+    outcome: words + (at < Infinity ? ` at step ${at}` : strayed) + cost,
   };
 }
 

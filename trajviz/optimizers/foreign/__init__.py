@@ -1,0 +1,1 @@
+"""Other libraries' optimizers, and plain functions, as steppers."""
