@@ -43,7 +43,8 @@ def torch_score(kind, rate):
         ((1 - point[0]) ** 2 + 100 * (point[1] - point[0] ** 2) ** 2).backward()
         optimizer.step()
         path.append(point.tolist())
-    return -measure.score(fold(TASK, [np.transpose(path)[..., None]]), 1)[0]
+    rows = np.c_[path, np.arange(1, STEPS + 2)].T
+    return -measure.score(fold(TASK, [rows[..., None]]), 1)[0]
 
 
 def with_neighbours(name, rate):

@@ -24,8 +24,8 @@ def scripts(monkeypatch):
     "page", [p for p in PAGES if EXAMPLE.search(text_of(p))], ids=lambda p: p.name
 )
 def test_examples_run_in_order(page, cli, tmp_path):
-    if "import torch" in text_of(page):
-        pytest.importorskip("torch")
+    for library in re.findall("^import (torch|optax)", text_of(page), re.MULTILINE):
+        pytest.importorskip(library)
     scope = {}
     for language, code in EXAMPLE.findall(text_of(page)):
         if named := re.match(r"# (\S+\.(py|toml))\n", code):

@@ -196,10 +196,8 @@ def test_a_rules_random_numbers_are_independent_of_the_noise_and_leave_it_alone(
     np.testing.assert_array_equal(own, path_of("sphere", Twice, steps=900, start=(0, 0)))
 
 
-def test_rules_with_nothing_to_tune_say_so_and_stay_in_groups():
+def test_rules_with_nothing_to_tune_say_so():
     assert "Nothing to tune in BFGS, Polyak." in trajviz.run("booth", "bfgs", "polyak").method()
-    rates = {o.source: o.rate for o in specs.resolve(["all:label=x"])}
-    assert rates["bfgs"] is None and rates["adam"] == 1e-3
     with pytest.raises(InputError, match="BFGS does not have lr"):
         trajviz.sensitivity("booth", "bfgs")
 
@@ -253,3 +251,9 @@ class TestWrappers:
         paths = trajviz.run("booth", f"sam:inner={tmp_path}/mine.py:MyRule", steps=5)
         assert pickle.loads(pickle.dumps(paths)).table() == paths.table()
         assert str(tmp_path) not in paths.recipe
+
+
+def test_a_groups_rate_and_question_pass_over_rules_that_have_none(monkeypatch):
+    monkeypatch.setitem(specs.GROUPS, "mixed", ("sgd", "bfgs"))
+    assert [o.rate for o in specs.resolve(["mixed:lr=0.5"])] == [0.5, None]
+    assert trajviz.sensitivity("booth", "mixed", grid=3, steps=5).labels == ["SGD"]

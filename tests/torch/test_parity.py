@@ -157,3 +157,8 @@ def test_the_cpu_loop_compiles_for_other_machines(rule, triple):
     phase = program_of(structure_of(type(rule), rule.values)).finish
     for work in (*phase.sums, phase.write):
         assert b"kernel" in object_code(cpu_kernel.source(work, "float"), triple)
+
+
+@pytest.mark.parametrize("name", ["conjugate-gradient", "barzilai-borwein"])
+def test_rules_that_choose_their_steps_raise_no_false_alarm_in_a_long_run(name):
+    assert parity.measure(RULES[name](), CPU, steps=150, seed=2).matches

@@ -7,7 +7,6 @@ from trajviz.optimizers.state import State
 from trajviz.tracing import Array, Namespace
 
 TRIALS = 40
-_ROUNDING = 1e-15  # A promised fall below this share of f cannot be told from rounding.
 
 
 def backtracking(
@@ -16,9 +15,11 @@ def backtracking(
     """The longest of first, first*shrink, ... along -g that meets Armijo's condition, or 0."""
     f, slope = problem.value(x), xp.dot(problem.grad(x), problem.grad(x))
 
+    least = _resolution(xp, x, f, problem.grad(x), slope)
+
     def trial(s: State) -> tuple[State, Array]:
         enough = problem.value(x - s.length * problem.grad(x)) <= f - c * s.length * slope
-        hopeless = ~(s.length * slope > _ROUNDING * xp.abs(f))
+        hopeless = ~(s.length > least)
         found = xp.where(enough, s.length, 0.0)
         return State(length=shrink * s.length, found=found), enough | hopeless
 
@@ -35,6 +36,8 @@ def strong_wolfe(
     """
     start = State(length=0.0, f=problem.value(x), slope=xp.dot(problem.grad(x), direction))
 
+    least = _resolution(xp, x, start.f, direction, start.slope)
+
     def either(condition: Array, a: State, b: State) -> State:
         return State(**{k: xp.where(condition, v, getattr(b, k)) for k, v in vars(a).items()})
 
@@ -49,11 +52,16 @@ def strong_wolfe(
         low, high = either(lower, new, s.low), either(lower, either(passed, s.low, s.high), new)
         length = xp.where(high.length < inf, _between(xp, low, high), 4 * s.length)
         flat = lower & (xp.abs(new.slope) <= -c2 * start.slope)
-        hopeless = ~(xp.abs((length - low.length) * start.slope) > _ROUNDING * xp.abs(start.f))
+        hopeless = ~(xp.abs(length - low.length) > least)
         return State(length=length, low=low, high=high), flat | hopeless
 
     far = State(length=inf, f=0.0, slope=0.0)
     return problem.loop(trial, State(length=first, low=start, high=far), TRIALS).low.length
+
+
+def _resolution(xp: Namespace, x: Array, f: Array, direction: Array, slope: Array) -> Array:
+    """The length below which a step is lost in the rounding of f or of x."""
+    return 1e-15 * xp.maximum(xp.abs(f / slope), xp.norm(x) / xp.norm(direction))
 
 
 def _between(xp: Namespace, a: State, b: State) -> Array:

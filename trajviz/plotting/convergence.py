@@ -9,6 +9,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
+from trajviz.engine.outcomes import Outcome
 from trajviz.engine.task import Task
 from trajviz.engine.trajectories import Runs, Trajectory
 from trajviz.plotting import typography
@@ -45,8 +46,10 @@ class Convergence:
 
     @cached_property
     def extent(self) -> int:
-        """The end of the horizontal axis. What a run spends after it has arrived is left off."""
-        return max(self.steps, *(runs.evaluations for runs in self.runs))
+        """The end of the horizontal axis. A run that gets nowhere does not stretch it far."""
+        arrivals = [runs.evaluations for runs in self.runs if runs.outcome == Outcome.REACHED]
+        others = min(max(runs.evaluations for runs in self.runs), 2 * self.steps)
+        return max(self.steps, others, *(round(1.1 * count) for count in arrivals if self.by_cost))
 
     def abscissae(self, runs: Runs, steps: Array) -> Array:
         """The evaluations made by these steps; with several seeds, their median."""
@@ -137,7 +140,7 @@ class Convergence:
                 color=pen.colour, alpha=0.2 * pen.alpha, linewidth=0, rasterized=True
             )
             ax.fill_between(across, low[steps], high[steps], **band)
-        elif runs.trajectories[0].failed:
+        elif runs.trajectories[0].failed and across[-1] <= self.extent:
             last = np.flatnonzero(np.isfinite(middle))[-1]
             ax.add_artist(
                 pen.cross(self.abscissae(runs, last), np.clip(middle[last], *self.limits))

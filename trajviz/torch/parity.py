@@ -14,7 +14,7 @@ from trajviz.optimizers import RULES, Rule, State
 from trajviz.torch import groups
 from trajviz.torch.direct import normals
 from trajviz.torch.optimizer import optimizer_class
-from trajviz.torch.pattern import ITERATE, Pattern
+from trajviz.torch.pattern import ITERATE, Pattern, pattern_of, structure_of
 from trajviz.torch.reference import Call, Reference
 from trajviz.torch.replay import RandomState
 from trajviz.tracing import Array
@@ -69,7 +69,10 @@ def measure(
     if "weight_decay" in rule.parameters and "weight_decay" not in rule.given:
         rule = rule.replace(weight_decay=0.01)  # At its usual default of 0 it would go unchecked.
     with _scoped(torch.float64, device, seed):
-        path, peer = _follow_path(_Trial(rule, device, fused), steps)
+        trial = _Trial(rule, device, fused)
+        # Fed another's losses, a line search magnifies rounding from step to step.
+        loops = pattern_of(structure_of(type(rule), rule.values)).loops
+        path, peer = (_follow_steps(trial, steps), None) if loops else _follow_path(trial, steps)
     with _scoped(torch.float32, device, seed):
         trial = _Trial(rule, device, fused)
         first_loss = trial.loss()
@@ -121,7 +124,9 @@ class _Trial:
 
         def closure(batch: Tensor, independent: bool) -> Tensor:
             self.optimizer.zero_grad()
-            loss = nn.functional.cross_entropy(self.model(self.images[batch]), self.labels[batch])
+            # Without smoothing there is no minimum, and steps that follow curvature grow endlessly.
+            outputs = self.model(self.images[batch])
+            loss = nn.functional.cross_entropy(outputs, self.labels[batch], label_smoothing=0.1)
             loss.backward()
             gradient = _vector(p.grad for p in self.params)
             calls.append(Call(_vector(self.params), independent, np.float64(loss.item()), gradient))

@@ -45,6 +45,7 @@ class Pattern(NamedTuple):
     wide: tuple[str, ...] = ()
     """The keys that hold tensors like their parameter, from the start or after one step."""
     random: bool = False
+    loops: bool = False
 
     def state(self, read: Callable[[str], Array]) -> State:
         """The rule's state, from what `read` gives for each key."""
@@ -136,4 +137,5 @@ def pattern_of(structure: Structure) -> Pattern:
         raise InputError(f"{rule.name} cannot run on tensors: {error}") from error
     values = [*keyed(state).items(), *after.items()]
     wide = tuple(key for key, value in values if np.ndim(parts_of(value, 1)[0]))
-    return pattern._replace(evaluations=1 + len(further), wide=wide, random=oracle.draws > 0)
+    loops = not isinstance(oracle.cost, int)
+    return Pattern(state, pattern.elsewhere, 1 + len(further), wide, oracle.draws > 0, loops)
