@@ -75,7 +75,7 @@ def from_file(path: str, name: str) -> tuple[str, Any]:
 
 def file_of(kind: Any) -> str | None:
     """The file that a class or function must be loaded from again, if no import would find it."""
-    unimportable = kind.__module__ == "__main__" or kind.__module__.startswith(_PREFIX)
+    unimportable = kind.__module__ == "__main__" or str(kind.__module__).startswith(_PREFIX)
     return getattr(sys.modules.get(kind.__module__), "__file__", None) if unimportable else None
 
 
@@ -84,7 +84,7 @@ def source_of(kind: Any) -> str:
     kind = kind if hasattr(kind, "__name__") else type(kind)
     if file := file_of(kind):
         return f"{Path(file).name}:{kind.__name__}"
-    packages = accumulate(kind.__module__.split("."), "{}.{}".format)
+    packages = accumulate(str(kind.__module__).split("."), "{}.{}".format)
     holding = (p for p in packages if getattr(sys.modules.get(p), kind.__name__, None) is kind)
     return f"{next(holding, kind.__module__)}.{kind.__name__}"
 
@@ -107,7 +107,7 @@ def picklable(kind: Any) -> Any:
     """The class or function, or what makes it again when it is unpickled."""
     if declared := getattr(kind, "__dict__", {}).get("declared"):
         return _Rebuilt(around, (picklable(declared), picklable(kind.wraps)))
-    loaded = getattr(kind, "__module__", "").startswith(_PREFIX)
+    loaded = str(getattr(kind, "__module__", "")).startswith(_PREFIX)
     return _Rebuilt(_member, (str(file_of(kind)), kind.__name__)) if loaded else kind
 
 

@@ -166,7 +166,7 @@ def _stepper_for(source: str, kind: Any) -> Any:
         from trajviz.optimizers.foreign.torch_stepper import TorchStepper
 
         return TorchStepper
-    library = getattr(kind, "__module__", "").partition(".")[0]
+    library = str(getattr(kind, "__module__", "")).partition(".")[0]
     takes = inspect.signature(kind).parameters if inspect.isfunction(kind) else {}
     if library == "scipy" and "method" in takes and "x0" in takes:
         return ScipyStepper
