@@ -38,14 +38,31 @@ class Expression(Protocol):
     def free_symbols(self) -> Any: ...
 
 
+class DataFrame(Protocol):
+    """A table from pandas or Polars."""
+
+    @property
+    def columns(self) -> Any: ...
+
+
 Numbers: TypeAlias = "Sequence[float] | Sequence[Sequence[float]] | NDArray[Any]"
-SurfaceLike: TypeAlias = PathLike | Mapping[str, Any] | Expression
+SurfaceLike: TypeAlias = PathLike | Mapping[str, Any] | Expression | Callable[..., Any]
+CodeLike: TypeAlias = str | Callable[..., Any]
+ConstantsLike: TypeAlias = Mapping[str, float] | str
+DataLike: TypeAlias = PathLike | Mapping[str, Any] | DataFrame
 OptimizerLike: TypeAlias = (
     "str | Rule | Callable[..., Any] | Mapping[str, OptimizerLike] | Sequence[OptimizerLike]"
 )
 OverlayLike: TypeAlias = "PathLike | Numbers | Mapping[str, Numbers]"
 '''
-LOOSER = {"on": "SurfaceLike", "overlay": "OverlayLike", "data": "PathLike | None"}
+LOOSER = {
+    "on": "SurfaceLike",
+    "overlay": "OverlayLike",
+    "set": "ConstantsLike",
+    "gradient": "CodeLike | None",
+    "data": "DataLike | None",
+    "Train.data": "PathLike | None",
+}
 """Fields that take more than text, which the record converts."""
 
 
@@ -67,7 +84,7 @@ def keys(kind):
     for name, field in kind.fields().items():
         about = field.metadata
         if about and not (about.get("argument") or about.get("hidden")):
-            hint = LOOSER.get(name) or accepted(field.type)
+            hint = LOOSER.get(f"{kind.__name__}.{name}") or LOOSER.get(name) or accepted(field.type)
             yield name, f"{hint} | Sequence[{hint}]" if about.get("repeated") else hint
 
 

@@ -2,6 +2,7 @@
 
 import gc
 import os
+import signal
 import sys
 
 
@@ -11,6 +12,8 @@ def run() -> int:
     # NumPy's idle BLAS threads spin for a while, on the cores that compile. Only networks use BLAS.
     if {"check", "train", "render"}.isdisjoint(sys.argv[1:2]):
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # As an exception, it lets drafts be removed and ffmpeg be stopped.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     from trajviz.cli import main
 
     status = main()

@@ -14,8 +14,9 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar, Unpack, cast, overload
 
 from trajviz import config
 from trajviz.config import Experiment, keywords, recipes
-from trajviz.config.keywords import OptimizerLike, SurfaceLike
+from trajviz.config.keywords import CodeLike, ConstantsLike, DataLike, OptimizerLike, SurfaceLike
 from trajviz.errors import InputError
+from trajviz.io import files
 from trajviz.io.files import PathLike
 
 if TYPE_CHECKING:
@@ -94,9 +95,17 @@ def build(experiment: Experiment) -> Report[Any]:
     raise TypeError(f"nothing builds {experiment!r}")
 
 
+def built_for(experiment: Experiment, outputs: Sequence[PathLike]) -> Report[Any]:
+    """The report, unless an output could not be written or is an input."""
+    experiment.check_outputs(outputs)
+    with files.noting_inputs(outputs) as inputs:
+        report = build(experiment)
+    report.inputs = inputs
+    return report
+
+
 def _done(experiment: Experiment, output: PathLike | None) -> Any:
-    experiment.check_outputs([] if output is None else [output])
-    report = build(experiment)
+    report = built_for(experiment, [] if output is None else [output])
     if output is not None:
         report.save(output)
     return report
@@ -248,15 +257,21 @@ def panels(
 
 
 def render(
-    source: PathLike, output: PathLike | None = None, *, allow_code: bool = False
+    source: PathLike,
+    output: PathLike | None = None,
+    *,
+    allow_code: bool = False,
+    data: DataLike | None = None,
 ) -> Report[Any]:
     """Build an experiment file, or the recipe inside a PNG, PDF or SVG.
 
-    Python files and classes that it names are imported only with `allow_code`.
+    Python files and classes that it names are imported only with `allow_code`. `data` takes the
+    place of the data that it names.
     """
     from trajviz.analyses.saved import opened
 
-    return _done(opened(source, allow_code=allow_code), output)
+    with files.noting_inputs([] if output is None else [output]):
+        return _done(opened(source, allow_code=allow_code, data=data), output)
 
 
 @_with_options(config.Paper, keywords.PaperOptions)
@@ -294,11 +309,20 @@ def train(
     return _done(config.Train.from_table(dict(options, task=task, optimizers=optimizers)), output)
 
 
-def surface(name: SurfaceLike) -> Surface:
-    """A surface by name, formula or file. Its `function` has `value`, `gradient` and `hessian`."""
-    from trajviz.surfaces.loading import load_surface
+def surface(
+    name: SurfaceLike,
+    *,
+    set: ConstantsLike | None = None,
+    rotate: float | None = None,
+    data: DataLike | None = None,
+    gradient: CodeLike | None = None,
+) -> Surface:
+    """A surface as the commands see it. Its `function` has `value`, `gradient` and `hessian`."""
+    from trajviz.analyses import setup
 
-    return load_surface(config.Run.from_table({"surface": name}).surface)
+    given = dict(surface=name, set=set, rotate=rotate, data=data, gradient=gradient)
+    experiment = setup.loaded(config.Run.from_table(given))
+    return setup.make_task(experiment.surface, experiment).surface
 
 
 def list_optimizers() -> list[dict[str, Any]]:

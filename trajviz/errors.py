@@ -19,10 +19,10 @@ def simplified(name: str) -> str:
     return "".join(filter(str.isalnum, letters))
 
 
-def hint(name: str, choices: Iterable[str]) -> str:
+def hint(name: str, choices: Iterable[str], nearness: float = 0.6) -> str:
     """The end of a message, which names a valid choice if one is really near."""
     valid = {choice.casefold(): choice for choice in choices}
-    nearest = difflib.get_close_matches(name[:60].casefold(), valid, n=1)
+    nearest = difflib.get_close_matches(name[:60].casefold(), valid, 1, nearness)
     return f"; did you mean {valid[nearest[0]]!r}?" if nearest else ""
 
 

@@ -10,6 +10,7 @@ from trajviz.engine.sweep import numpy_sweep, rounds_as_numpy, sweep
 from trajviz.engine.task import Batch
 from trajviz.optimizers import RULES, specs
 from trajviz.surfaces.formula import FUNCTION_NAMES
+from trajviz.surfaces.vocabulary import BINARY, VARIADIC
 
 EVERY_RECORD = WATCHED | RESTING | {"length": "add", "total_gap": "add", "longest_step": "maximum"}
 VARIANTS = [f"super-adam:tau=1,case={case}" for case in (2, 3, 4)]
@@ -63,7 +64,7 @@ def test_noise_clipping_constraints_and_per_run_parameters_agree():
 
 
 def every_function():
-    second = {"atan2", "hypot", "mod", "pow", "max", "min"}
+    second = BINARY | VARIADIC
     terms = [
         f"{n}({1.5 if n == 'acosh' else 0.4} + 0.01xy{', 1 + y^2' * (n in second)})"
         for n in FUNCTION_NAMES

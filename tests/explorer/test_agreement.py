@@ -1,12 +1,14 @@
 """The page computes what Python computes."""
 
 import itertools
+import shlex
 from dataclasses import replace
 from math import inf, nan
 
 import numpy as np
 import pytest
 
+import trajviz
 from trajviz.config import Appearance
 from trajviz.engine.outcomes import Outcome
 from trajviz.engine.trajectories import Runs
@@ -58,8 +60,17 @@ def test_every_operation_means_what_it_does_in_numpy(visit):
         ("sin(3x)*cos(y) + exp(x/4) + abs(y)^1.5", dict(noise=0.3, seed=7, start=(1, 0.7))),
         ("booth", dict(noise=0.2, noise_kind="minibatch", clip=20, box=(-2, 0, -2, 2))),
         ("booth", dict(schedule="warmup(3)+step(5,0.5)", disc=(0, 0, 1), start=(0.6, 0.79))),
+        ("linear-regression", dict(batch_size=3, seed=2, rotate=20)),
+        (lambda w, b: (w - 1) ** 2 + (b**2 if b > 0 else -b), dict(start=(0.3, 1))),
     ],
-    ids=["plain", "formula with noise", "minibatch, clip and box", "schedule and disc"],
+    ids=[
+        "plain",
+        "formula with noise",
+        "minibatch, clip and box",
+        "schedule and disc",
+        "turned data",
+        "python",
+    ],
 )
 @pytest.mark.filterwarnings("ignore:.*has no lr")
 def test_every_rule_takes_numpys_path(visit, surface, options):
@@ -116,3 +127,14 @@ def test_pens_are_those_of_the_figures(visit, theme):
         [pen.colour, list(pen.dashes)] for pen in pens(names, Style.of(Appearance(theme=theme)))
     ]
     assert tab.read("explorer.pens.map((pen) => [pen.colour, pen.dashes])") == expected
+
+
+def test_a_page_on_data_names_its_variables_and_copies_its_problem(visit, cli):
+    rows = np.random.default_rng(0).random((1000, 2))
+    np.savetxt("rows.csv", rows, delimiter=",", header="size,price")
+    options = dict(data="rows.csv", batch_size=8, set="k=2", rotate=10, steps=50)
+    report = explore("k*(w*size + b - price)^2", "sgd", **options)
+    tab = visit(report)
+    assert tab.locator("#variables").text_content() == "w, b"
+    assert cli(*shlex.split(tab.copied("Copy command"))[1:], "-o", "a.toml").status == 0
+    np.testing.assert_allclose(tab.paths()[0], trajviz.render("a.toml")[0].points, rtol=1e-9)

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import trajviz
+from tests.support import DATA
 from trajviz import InputError
 from trajviz.io import overlays
 
@@ -58,3 +59,48 @@ def test_an_overlay_is_judged_and_drawn_like_any_run(tmp_path):
     np.save(tmp_path / "scipy.npy", np.transpose([*POINTS, (3, 0.5)]))
     figure = trajviz.plot("beale", "adam:lr=0.1", overlay=tmp_path / "scipy.npy")
     assert figure.legends[0].get_texts()[1].get_text() == "scipy: reached at step 3"
+
+
+TRUE_PATH = [[-4, 2.5], [-2.25, 1.5], [-1, 0.75], [-0.5, 0.25], [1e-05, -2e-06]]
+
+
+@pytest.mark.parametrize(
+    ("name", "scales"),
+    [
+        ("r-matrix.csv", [1]),
+        ("r-table.txt", [1]),
+        ("pandas-index-w-b.csv", [1]),
+        ("savetxt-comment.txt", [1]),
+        ("two-rates.csv", [1, 2]),
+        ("two-runs.csv", [1, 2]),
+    ],
+)
+def test_what_pandas_r_and_numpy_write(name, scales):
+    paths = overlays.read(str(DATA / "overlays" / name))
+    np.testing.assert_allclose([*paths.values()], np.multiply.outer(scales, TRUE_PATH))
+
+
+@pytest.mark.parametrize(
+    ("name", "says"),
+    [
+        ("pandas-numbered-header.csv", "may be a header"),
+        ("index-and-one-column.csv", "y is missing"),
+    ],
+)
+def test_ambiguous_files_get_a_message(name, says):
+    with pytest.raises(InputError, match=says):
+        overlays.read(str(DATA / "overlays" / name))
+
+
+def test_columns_are_taken_by_the_surfaces_variables(tmp_path):
+    (tmp_path / "run.csv").write_text("b,w\n1,2\n3,4\n")
+    paths = trajviz.run("w^2 + b^2", "sgd:lr=0.1", overlay=tmp_path / "run.csv")
+    assert paths["run"].points.tolist() == [[2, 1], [4, 3]]
+
+
+def test_overlays_are_limited_before_they_are_parsed(tmp_path):
+    (tmp_path / "long.csv").write_text("x,y\n" + "1,2\n" * 300_000 + "oops,\n")
+    with pytest.raises(InputError, match="2 to 100,001 points"):
+        overlays.read(str(tmp_path / "long.csv"))
+    with pytest.raises(InputError, match="limit of 200"):
+        trajviz.run("sphere", "sgd", overlay=200 * [np.array(POINTS)])

@@ -6,7 +6,7 @@ import scipy.optimize
 import sympy
 
 import trajviz
-from tests.support import reference, task_on
+from tests.support import path_of, reference, task_on
 from trajviz import InputError
 from trajviz.surfaces import catalogue
 from trajviz.surfaces.minima import Minima
@@ -53,7 +53,12 @@ def test_derivatives_match_differences_and_the_whole_formula_in_sympy(name):
     expected = [bends[0][0], bends[0][1], bends[1][1]]
     np.testing.assert_allclose(function.hessian(points), expected, rtol=1e-4, atol=1e-5)
     x, y = sympy.symbols("x y", real=True)
-    whole = sympy.sympify(surface.formula, {"x": x, "y": y, "e": sympy.E})
+    names = dict(zip(function.variables, (x, y), strict=True), e=sympy.E)
+    names["sigmoid"] = lambda a: 1 / (1 + sympy.exp(-a))
+    names["softplus"] = lambda a: sympy.log(1 + sympy.exp(a))
+    data = catalogue.entry(name).data or {"unused": [0]}
+    rows = [dict(zip(data, row, strict=True)) for row in zip(*data.values(), strict=True)]
+    whole = sum(sympy.sympify(surface.formula, names | row) for row in rows) / len(rows)
     exact = [float(whole.diff(v).subs({x: points[0, 0], y: points[1, 0]})) for v in (x, y)]
     np.testing.assert_allclose(function.gradient(points[:, 0]), exact, rtol=1e-9, atol=1e-12)
 
@@ -66,6 +71,7 @@ def test_derivatives_match_differences_and_the_whole_formula_in_sympy(name):
         ("|x-1| + 2|y+0.5|", (1, -0.5)),
         ("x - log(x) + y^2", (1, 0)),
         ("1e-9((x-1)^2 + y^2)", (1, 0)),
+        ("(w+b-300)^2+(2w+b-500)^2", (200, 100)),
     ],
 )
 def test_a_typed_formula_gets_a_view_around_its_minimum_and_a_usable_start(formula, minimum):
@@ -85,7 +91,7 @@ def test_the_groups_that_a_surface_is_in_are_true_of_it(name):
     assert convex.all() == ("convex" in groups)
     with np.errstate(all="ignore"):
         xx, xy, yy = function.hessian(np.array(surface.minima[0]))
-    kinked = name in ("ackley", "bukin", "l1-valley")
+    kinked = name in ("ackley", "bukin") or name.startswith("l1-")
     if not kinked and name != "drop-wave":  # Its formula has no Hessian at the origin.
         least, most = np.linalg.eigvalsh([[xx, xy], [xy, yy]])
         assert (most >= 24.99 * least) == ("ill-conditioned" in groups)
@@ -134,3 +140,22 @@ def test_a_wrong_surface_file_names_the_cause(text, says, tmp_path):
     (tmp_path / "bowl.toml").write_text(text)
     with pytest.raises(InputError, match=says):
         trajviz.surface(tmp_path / "bowl.toml")
+
+
+def test_published_minima_of_the_surfaces_from_other_fields():
+    wells = minima_of(task_on("Müller-Brown"))
+    np.testing.assert_allclose(wells.values, [-146.700, -108.167, -80.768], atol=1e-3)
+    np.testing.assert_allclose(wells.points[1], (0.623, 0.028), atol=1e-3)
+    ((w, b),) = trajviz.surface("linear-regression").minima
+    assert (w, b - 9 * w) == pytest.approx((0.5, 3.0), abs=1e-3)
+    assert trajviz.surface("logistic-regression").minima[0] == pytest.approx(
+        (1.5046, -4.0777), 1e-4
+    )
+
+
+def test_clipping_keeps_a_step_from_being_hurled_off_the_cliff():
+    def longest(**options):
+        path = path_of("cliff", "sgd:lr=0.3", start=(-2.2, 0.7), **options)
+        return np.hypot(*np.diff(path, axis=0).T).max()
+
+    assert longest() > 5 > 0.31 > longest(clip=1)

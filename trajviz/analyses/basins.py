@@ -16,7 +16,6 @@ from trajviz.engine.task import Batch
 from trajviz.errors import InputError
 from trajviz.io.tables import Table, percent
 from trajviz.optimizers.settings import joined
-from trajviz.surfaces import loading
 from trajviz.surfaces.minima import Minima
 from trajviz.tracing import Array
 from trajviz.tuning import many_starts
@@ -58,20 +57,21 @@ class BasinMap(Report[Basins]):
     """
 
     def __init__(self, experiment: Basins) -> None:
-        saved = experiment.replace(surface=loading.portable(experiment.surface))
-        self.task, self.region = task, region = setup.over_region(saved)
+        saved = setup.loaded(experiment)
+        task, region = setup.over_region(saved)
+        self.task, self.region = task, region.upright
         named = setup.make_optimizers(experiment.optimizers, task)
         side, count = experiment.grid, len(named)
         if count * side**2 > MAX_CELLS:
             raise InputError(f"optimizers x grid^2 is over the limit of {MAX_CELLS:,}")
-        budget = many_starts.budget_for(named)
+        budget = many_starts.budget_for([task], named)
         check_work(count * (side**2 + budget.runs), experiment.steps)
         searches = [many_starts.search(task, o, region, experiment.seed, budget) for o in named]
         mapping = [Work(task, optimizer, side**2) for optimizer in named]
         self.tuning = Tuning.of(saved, named, searches, budget.__str__, mapping)
         self.experiment, self.optimizers = self.tuning.experiment, self.tuning.optimizers
         self.minima = Minima.of(task.surface, task.constraint, task.tolerance)
-        starts = region.cells(side)
+        starts = self.region.cells(side)
         self.start = np.moveaxis(starts, 0, -1)
         self.final = np.empty((count, side, side, 2))
         self.basin = np.empty((count, side, side), np.int16)
@@ -139,8 +139,8 @@ class BasinMap(Report[Basins]):
 
     def caption(self) -> str:
         return (
-            f"Basins of attraction on {self.task.surface.name}. Hue gives the minimum that a start "
-            f"leads to, and a darker shade fewer steps. {self.method()} "
+            f"Basins of attraction on {self.task.surface.label}. Hue gives the minimum that a "
+            f"start leads to, and a darker shade fewer steps. {self.method()} "
             f"{settings_text(self.optimizers)}"
         )
 

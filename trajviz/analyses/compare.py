@@ -21,7 +21,7 @@ from trajviz.errors import InputError
 from trajviz.io.tables import Best, Table, listed, percent, short
 from trajviz.optimizers import specs
 from trajviz.optimizers.settings import joined
-from trajviz.surfaces import Rectangle, catalogue, loading
+from trajviz.surfaces import Rectangle, catalogue
 from trajviz.tuning import budgets, many_starts
 from trajviz.tuning.budgets import REPEATS, Budget
 from trajviz.tuning.space import Variation
@@ -55,10 +55,9 @@ class Comparison(Report[Compare]):
     """
 
     def __init__(self, experiment: Compare) -> None:
-        given = catalogue.expanded(experiment.on or catalogue.PAPER_SURFACES)
-        surfaces = list(map(loading.portable, given))
+        saved = setup.loaded(experiment.replace(on=experiment.on or catalogue.PAPER_SURFACES))
         region = Rectangle(*experiment.region) if experiment.region else None
-        tasks = [setup.make_task(surface, experiment, region=region) for surface in surfaces]
+        tasks = setup.make_tasks(saved.on, saved, _angles(experiment), region=region)
         seed, count = experiment.seed, experiment.starts
         named = specs.resolve(experiment.optimizers)
         checked = experiment.checks and len(named) > 1
@@ -68,8 +67,8 @@ class Comparison(Report[Compare]):
         variations = [Variation.parse(text, self.optimizers) for text in experiment.vary]
         if any(variation.name == "lr" for variation in variations):
             raise InputError("lr is always tuned; vary names a further parameter, such as eps")
-        self.budget = budget = many_starts.budget_for(self.optimizers, variations)
-        sizes = budgets.shared_by(self.optimizers)
+        self.budget = budget = many_starts.budget_for(tasks, self.optimizers, variations)
+        sizes = budgets.shared_by(tasks, self.optimizers)
         _check_size(experiment, len(tasks) * len(named), list(variants[0].values()), budget)
 
         searches, starts, testing = [], [], []
@@ -87,7 +86,6 @@ class Comparison(Report[Compare]):
                 repeats = REPEATS * bool(search.run)
                 runs = starts[-1].shape[1] + repeats * sizes.repeat_starts
                 testing.append(Work(variant, optimizer, runs, 1 + repeats))
-        saved = experiment.replace(on=surfaces)
         self.tuning = Tuning.of(saved, self.optimizers, searches, budget.__str__, testing)
         self.experiment = self.tuning.experiment
 
@@ -201,7 +199,7 @@ class Comparison(Report[Compare]):
 
     def caption(self) -> str:
         settings = " ".join(
-            f"On {row[0].task.surface.name}: "
+            f"On {row[0].task.surface.label}: "
             + "; ".join(f"{r.optimizer.label} {joined(r.optimizer.settings, ', ')}" for r in row)
             + "."
             for row in self.results
@@ -213,7 +211,7 @@ class Comparison(Report[Compare]):
     def records(self) -> list[dict[str, Any]]:
         return [
             {
-                "surface": result.task.surface.name,
+                "surface": result.task.surface.label,
                 "optimizer": result.optimizer.key,
                 "lr": result.optimizer.rate,
                 "settings": joined(result.optimizer.settings),
@@ -266,7 +264,16 @@ class Comparison(Report[Compare]):
 
 
 def _name(row: Sequence[Result]) -> str:
-    return textwrap.shorten(row[0].task.surface.name, 24, placeholder=" ...")
+    surface = row[0].task.surface
+    return surface.qualified(textwrap.shorten(surface.name, 24, placeholder=" ..."))
+
+
+def _angles(experiment: Compare) -> list[float | None]:
+    """One at random in each equal part of a quarter turn, which only swaps the coordinates."""
+    if not (count := experiment.rotations):
+        return [experiment.rotate]
+    shares = np.random.default_rng([experiment.seed, 2, 1]).uniform(0.05, 0.95, count)
+    return np.round(90 * (np.arange(count) + shares) / count, 1).tolist()
 
 
 def _standing(ranking: Ranking, index: int) -> tuple[str, str]:

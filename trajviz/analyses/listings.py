@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from trajviz.errors import choose, unknown
 from trajviz.io.tables import Table
 from trajviz.optimizers import GROUPS, RULES
+from trajviz.optimizers.settings import joined
 from trajviz.surfaces import catalogue
 
 NOTATION = (
@@ -78,6 +79,9 @@ def _describe_surface(name: str) -> str:
         f"{key:8} {entry[key]}"
         for key in ("formula", "domain", "minimum", "minima", "start", "view", "source")
     ]
+    constants = joined(entry.get("constants", {}), ", ")
+    lines += [f"set      {constants}"] if constants else []
+    lines += [f"data     {name} = {column}" for name, column in entry.get("data", {}).items()]
     lines += [f"groups   {', '.join(entry['properties'])}"] if "properties" in entry else []
     return "\n".join([f"{entry['title']} ({entry['name']}): {entry['about']}", "", *lines])
 

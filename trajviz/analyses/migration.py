@@ -2,18 +2,19 @@
 
 import hashlib
 import inspect
+import re
 from itertools import islice, product
 from typing import Any
 
 import numpy as np
 
 from trajviz.analyses import setup
-from trajviz.config import Compare, Experiment, Panels, SurfaceExperiment
+from trajviz.config import Compare, Conditions, Experiment, Panels, SurfaceExperiment
 from trajviz.config.base import Appearance, Tuned
 from trajviz.config.paths import OnSurface
 from trajviz.config.surface_file import SurfaceFile
 from trajviz.optimizers import RULES, Rule, specs
-from trajviz.surfaces import Function, Point, Rectangle, catalogue, loading
+from trajviz.surfaces import Function, Point, Rectangle, catalogue, loading, sources
 from trajviz.surfaces.constraints import Box, Constraint
 from trajviz.surfaces.descent import descend, dips, distinct, heights
 from trajviz.surfaces.minima import SQUARES, relief
@@ -35,6 +36,10 @@ def from_version_1(written: Any, anchored: Any) -> Experiment:
     if not isinstance(anchored, SurfaceExperiment):
         return anchored
     changes: dict[str, Any] = {}
+    if isinstance(anchored, Compare):
+        anchored = anchored.replace(on=list(map(_x_first, anchored.on)))
+    elif surface := getattr(anchored, "surface", None):
+        anchored = anchored.replace(surface=_x_first(surface))
     if isinstance(anchored, OnSurface) and anchored.surface:
         start = _start(anchored, anchored.surface)
         if start != setup.make_task(anchored.surface, anchored, anchored.start).surface.start:
@@ -46,6 +51,26 @@ def from_version_1(written: Any, anchored: Any) -> Experiment:
     return anchored.replace(**changes)
 
 
+def _x_first(surface: str | SurfaceFile) -> str | SurfaceFile:
+    """Version 1 passed over a head such as `f(y, x) =`, and had its variables in one order."""
+    head = r"^\s*\w+\s*\([^()]*\)\s*=(?!=)"
+    if isinstance(surface, str):
+        return re.sub(head, "", surface)
+    return surface.replace(formula=re.sub(head, "", surface.formula or ""))
+
+
+def _text(entry: SurfaceFile) -> str:
+    """The formula as version 1 understood it."""
+    if entry is catalogue.entry("ravine"):
+        return "x^2/2 + 25*y^2"
+    text = sources.function_of(entry, Conditions()).formula
+    return re.sub(
+        r"\bx[012]\b",
+        lambda name: "y" if name[0] == ("x1" if "x0" in text else "x2") else "x",
+        text,
+    )
+
+
 def _digests(written: Any, anchored: Any) -> set[str]:
     """What version 1 would have stored, if nothing that tuning depends on has been edited."""
     own = written.fields().keys() - Appearance.fields().keys()
@@ -54,17 +79,19 @@ def _digests(written: Any, anchored: Any) -> set[str]:
         "checks",
     }
     table = sorted(item for item in written.to_table().items() if item[0] in names)
-    code = [(o.source, _code(o.source, o.kind)) for o in specs.resolve(anchored.optimizers)]
+    pairs = zip(written.optimizers, specs.resolve(anchored.optimizers), strict=False)
+    code = [
+        ((re.match(r"[^=]+?\.py:\w+", text) or [o.source])[0], _code(o.source, o.kind))
+        for text, o in pairs
+    ]
     surfaces = (
         (anchored.on or catalogue.PAPER_SURFACES)
         if isinstance(anchored, Compare)
         else [anchored.surface]
     )
-    stated = [entry for entry in map(loading.described, filter(None, surfaces)) if entry.minima]
+    stated = [entry for entry in map(sources.described, filter(None, surfaces)) if entry.minima]
     # A surface counted only if its stated minimum still stood under the constraint or the start.
-    choices: list[Any] = [
-        ([(Function(e.formula).formula, _start(anchored, e))], []) for e in stated
-    ]
+    choices: list[Any] = [([(_text(e), _start(anchored, e))], []) for e in stated]
     texts = (
         repr(
             ([*table, *(pair for part in choice for pair in part), *code], [*written.tuned.values])
@@ -86,8 +113,8 @@ def _start(experiment: Any, given: str | SurfaceFile) -> Point:
     """Version 1 put a missing start in the view, away from the lowest point of a guessed domain."""
     if start := getattr(experiment, "start", None):
         return start
-    entry = loading.described(given)
-    function, asked = Function(entry.formula), getattr(experiment, "view", None)
+    entry = sources.described(given)
+    function, asked = sources.function_of(entry, Conditions()), getattr(experiment, "view", None)
     start = next((s for name, s in _STARTS.items() if entry == catalogue.entry(name)), entry.start)
     if start is None:
         view = (

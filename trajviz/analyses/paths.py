@@ -1,6 +1,6 @@
 """`run` and `plot`: the paths of some optimizers from one start."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
@@ -14,7 +14,7 @@ from trajviz.errors import InputError
 from trajviz.io import overlays
 from trajviz.io.tables import Table, short, to_csv, to_json
 from trajviz.optimizers import specs
-from trajviz.surfaces import Lowest, loading
+from trajviz.surfaces import Lowest
 from trajviz.surfaces.surface import point_text
 from trajviz.tuning import one_start
 
@@ -29,15 +29,16 @@ class Paths(Report[Run]):
         named = specs.resolve(experiment.optimizers)
         if len(named) * experiment.seeds * experiment.steps > MAX_POINTS:
             raise InputError(f"optimizers x seeds x steps is over the limit of {MAX_POINTS:,}")
-        imported = [overlay for given in experiment.overlay for overlay in _overlays(given)]
-        if (highlight := getattr(experiment, "highlight", None)) and not imported:
+        if (highlight := getattr(experiment, "highlight", None)) and not experiment.overlay:
             specs.pick(highlight, named)
-        saved = experiment.replace(surface=loading.portable(experiment.surface), overlay=imported)
+        saved = setup.loaded(experiment)
         self.task = task = setup.make_task(saved.surface, saved, saved.start)
+        imported = _overlays(experiment.overlay, task.surface.function.variables, len(named))
+        saved = saved.replace(overlay=imported)
         named = setup.make_optimizers(named, task)
         if experiment.seeds > 1 and not any(map(task.is_random, named)):
             raise InputError(
-                "several seeds need noise or an optimizer that draws random numbers; "
+                "several seeds need noise, minibatches or an optimizer that draws random numbers; "
                 "otherwise they all give the same path"
             )
         self.tuning = one_start.tuned(saved, task, named)
@@ -117,7 +118,7 @@ class Paths(Report[Run]):
         stars = "global minima" if surface.known else "the lowest minima found"
         stars = f"stars mark {stars}, " if surface.starred else ""
         return (
-            f"Paths on {surface.name}. The circle marks the start, {stars}and small "
+            f"Paths on {surface.label}. The circle marks the start, {stars}and small "
             f"markers steps 1, 3, 10, 30 and so on. {self.method()} "
             f"{settings_text(self.tuning.optimizers)}"
         )
@@ -162,6 +163,7 @@ class Paths(Report[Run]):
                 "version": DATA_VERSION,
                 "experiment": self.experiment.to_table(),
                 "formula": surface.formula,
+                "variables": surface.function.variables,
                 "minimum": None if surface.lowest == Lowest.NONE else surface.minimum,
                 "minimum_is_global": surface.known,
                 "runs": self.records(),
@@ -187,8 +189,14 @@ class Paths(Report[Run]):
         }
 
 
-def _overlays(given: str | Overlay) -> list[Overlay]:
-    if isinstance(given, Overlay):
-        return [given]
-    tables = ({"label": label, "points": points} for label, points in overlays.read(given).items())
-    return list(map(Overlay.from_table, tables))
+def _overlays(
+    given: Sequence[str | Overlay], variables: Sequence[str], others: int
+) -> list[Overlay]:
+    found: list[Any] = []
+    for each in given:
+        found += [each] if isinstance(each, Overlay) else overlays.read(each, variables).items()
+        if others + len(found) > specs.MAX_OPTIMIZERS:
+            raise InputError(
+                f"optimizers and overlays are over the limit of {specs.MAX_OPTIMIZERS}"
+            )
+    return [o if isinstance(o, Overlay) else Overlay(label=o[0], points=o[1]) for o in found]

@@ -14,7 +14,6 @@ from trajviz.errors import InputError
 from trajviz.io.tables import Table, short
 from trajviz.optimizers import Oracle
 from trajviz.optimizers.stepper import Stepper
-from trajviz.surfaces import loading
 from trajviz.surfaces.surface import point_text
 from trajviz.tracing import NUMPY, Array
 from trajviz.tuning import one_start
@@ -76,7 +75,7 @@ class MeasuredRates(Report[Rates]):
     """`curves` holds each optimizer's measure after 1, 2, ... steps."""
 
     def __init__(self, experiment: Rates) -> None:
-        saved = experiment.replace(surface=loading.portable(experiment.surface))
+        saved = setup.loaded(experiment)
         self.task = task = setup.make_task(saved.surface, saved, saved.start)
         named = setup.make_optimizers(setup.traceable(saved.optimizers), task)
         if experiment.measure == "gradient-mapping" and not all(o.rate_name for o in named):
@@ -112,7 +111,7 @@ class MeasuredRates(Report[Rates]):
         return Table(headers, rows, self.task.surface.description, self.method())
 
     def caption(self) -> str:
-        subject = f"The {_MEASURES[self.experiment.measure]} on {self.task.surface.name}."
+        subject = f"The {_MEASURES[self.experiment.measure]} on {self.task.surface.label}."
         return f"{subject} {self.method()} {settings_text(self.optimizers)}"
 
     def draw(self, layout: "Layout") -> None:

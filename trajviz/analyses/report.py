@@ -38,6 +38,8 @@ class Report(Generic[Kind]):
 
     experiment: Kind
     """The description as it is saved: complete, and free of absolute paths."""
+    inputs: Collection[Path] = ()
+    """The files that it was made from, which `save` will not replace."""
 
     def __init__(self, experiment: Kind) -> None:
         self.experiment = experiment
@@ -82,7 +84,7 @@ class Report(Generic[Kind]):
 
     @property
     def recipe(self) -> str:
-        """The experiment file that gives this result again."""
+        """The experiment that figures and arrays carry. It names its data, and does not hold it."""
         return recipes.dumps(self.experiment)
 
     @property
@@ -134,8 +136,9 @@ class Report(Generic[Kind]):
     def save(self, path: files.PathLike) -> None:
         """Write the file type that the suffix names. `.toml` writes the experiment."""
         kind = files.check_output(path, [*self.experiment.formats, "toml"])
+        files.check_distinct(path, self.inputs)
         if kind == "toml":
-            files.write(path, self.recipe)
+            files.write(path, recipes.dumps(self.experiment.with_rows()))
         else:
             self.write(path, kind)
 

@@ -1,53 +1,63 @@
 """Opening a saved experiment. It is data: code that it names runs only if the user allows it."""
 
-import os
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from trajviz.analyses import migration
-from trajviz.config import Experiment, recipes
+from trajviz.config import Experiment, Panels, recipes
+from trajviz.config.surface_file import SurfaceFile
 from trajviz.errors import InputError
 from trajviz.io import files
 from trajviz.optimizers import specs
+from trajviz.surfaces import sources
 
 
-def opened(path: files.PathLike, *, allow_code: bool = False) -> Experiment:
+def opened(path: files.PathLike, *, allow_code: bool = False, data: Any = None) -> Experiment:
     written, version = recipes.loads(recipes.extract(path), path)
-    anchored = _anchored(written, Path(path), allow_code)
+    anchored = _anchored(written, Path(path), allow_code, data)
     return migration.from_version_1(written, anchored) if version == 1 else anchored
 
 
-def _anchored(experiment: Any, origin: Path, allow_code: bool) -> Experiment:
-    """The experiment, with the files that it names looked for beside it first."""
+def _anchored(experiment: Any, origin: Path, allow_code: bool, data: Any) -> Experiment:
+    """The experiment, with the files that it names looked for from its own folder."""
 
-    def beside(name: Any) -> Any:
-        # Path.is_file would raise on a formula that is too long to be a file's name.
-        found = isinstance(name, str) and os.path.isfile(origin.parent / name)  # noqa: PTH113
-        found = found and bool(files.suffix_of(name))
-        return str(origin.parent / name) if found else name
+    def near(name: Any) -> Any:
+        return files.found(name, origin) if isinstance(name, str) else name
 
-    def trusted(spec: Any) -> str:
+    def trusted(code: Any) -> Any:
+        if not allow_code:
+            raise InputError(f"{origin} names the code {code!r}; if you trust it, add --allow-code")
+        if not isinstance(code, str) or re.search(r"<lambda>|^__main__\.", code):
+            raise InputError(f"{origin} was made with {code}, which is in no file; put it in one")
+        return near(code)
+
+    def optimizer(spec: Any) -> str:
         if not isinstance(spec, str):
             raise InputError(f"{origin}: an optimizer is text such as 'adam', not {spec!r:.60}")
-        if not specs.names_code(spec):
-            return spec
-        if not allow_code:
-            raise InputError(f"{origin} names the code {spec!r}; if you trust it, add --allow-code")
-        stem, suffix, rest = spec.partition(".py")
-        return beside(stem + suffix) + rest
+        return trusted(spec) if specs.names_code(spec) else spec
+
+    def surface(given: str | SurfaceFile) -> str | SurfaceFile:
+        if isinstance(given, str):
+            return trusted(given) if sources.names_code(given) else near(given)
+        function = given.function if given.function is None else trusted(given.function)
+        return given.replace(function=function, data=near(given.data))
 
     adjusters: dict[str, Callable[[Any], Any]] = {
-        "optimizers": trusted,
-        "on": beside,
-        "overlay": beside,
-        "panels": lambda panel: _anchored(panel, origin, allow_code),
+        "optimizers": optimizer,
+        "surface": surface,
+        "on": surface,
+        "gradient": trusted,
+        "overlay": near,
+        "data": near,
+        "panels": lambda panel: _anchored(panel, origin, allow_code, data),
     }
     changes = {
-        name: list(map(adjust, getattr(experiment, name)))
+        name: list(map(adjust, value)) if isinstance(value, tuple) else adjust(value)
         for name, adjust in adjusters.items()
-        if name in experiment.fields()
+        if (value := getattr(experiment, name, None)) is not None
     }
-    if "surface" in experiment.fields():
-        changes["surface"] = beside(experiment.surface)
+    if data is not None and not isinstance(experiment, Panels):
+        changes["data"] = data
     return experiment.replace(**changes)

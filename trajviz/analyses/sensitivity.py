@@ -19,7 +19,6 @@ from trajviz.io.tables import Table, percent, short
 from trajviz.optimizers import specs
 from trajviz.optimizers.settings import joined
 from trajviz.optimizers.stepper import Stacking, Stepper
-from trajviz.surfaces import loading
 from trajviz.surfaces.surface import point_text
 from trajviz.tracing import Array
 from trajviz.tuning import many_starts, space
@@ -76,7 +75,7 @@ class SensitivityMap(Report[Sensitivity]):
     """
 
     def __init__(self, experiment: Sensitivity) -> None:
-        self.experiment = experiment.replace(surface=loading.portable(experiment.surface))
+        self.experiment = setup.loaded(experiment)
         task, region = setup.over_region(self.experiment, experiment.start)
         self.task, named = task, setup.make_optimizers(experiment.optimizers, task, experiment.vary)
         self.variations = [Variation.parse(text, named) for text in experiment.vary]
@@ -91,7 +90,7 @@ class SensitivityMap(Report[Sensitivity]):
         runs = self.starts.shape[1] * max(math.prod(map(len, each.values())) for each in axes)
         if runs > MAX_RUNS:
             raise InputError(f"settings x starts is over the limit of {MAX_RUNS:,}")
-        budget = many_starts.budget_for(named)
+        budget = many_starts.budget_for([task], named)
         check_work((runs + budget.runs) * len(axes), experiment.steps)
         self.varies_rate = all(o.rate_name in a for o, a in zip(named, axes, strict=True))
         searches = [
@@ -185,7 +184,7 @@ class SensitivityMap(Report[Sensitivity]):
     def caption(self) -> str:
         names = " and ".join(variation.name for variation in self.variations)
         return (
-            f"The median final gap on {self.task.surface.name} against {names}. {self.method()} "
+            f"The median final gap on {self.task.surface.label} against {names}. {self.method()} "
             f"Apart from {names}: {settings_text(self.optimizers)}"
         )
 

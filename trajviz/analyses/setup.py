@@ -2,30 +2,51 @@
 
 import math
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
-from trajviz.config import Conditions
+from trajviz.config import Conditions, SurfaceExperiment
 from trajviz.config.surface_file import SurfaceFile
 from trajviz.config.sweeps import OverRegion
 from trajviz.engine.noise import Noise
 from trajviz.engine.schedules import Schedule
 from trajviz.engine.task import Task
 from trajviz.errors import Caution, InputError
+from trajviz.io.tables import listed
 from trajviz.optimizers import specs
 from trajviz.optimizers.stepper import Stepper
-from trajviz.surfaces import Point, Rectangle, Surface
+from trajviz.surfaces import Point, Rectangle, Surface, catalogue, sources
 from trajviz.surfaces.constraints import Box, Constraint, Disc
 from trajviz.surfaces.descent import heights
 from trajviz.surfaces.loading import feasible, find_start, load_surface, searched
+from trajviz.surfaces.rotation import rotated
+from trajviz.surfaces.tokens import canonical
 from trajviz.tracing import NUMPY
 from trajviz.tuning.space import Variation
 
+Kind = TypeVar("Kind", bound=SurfaceExperiment)
+
 MAX_CANDIDATES = 12
 """How often f* is corrected. A function that runs keep descending further has no floor in sight."""
+
+
+def loaded(experiment: Kind) -> Kind:
+    """The experiment as it is saved, with the files and the code that it names read once."""
+    single = getattr(experiment, "surface", None)
+    given = [single] if single is not None else catalogue.expanded(getattr(experiment, "on", ()))
+    changes: dict[str, Any] = {}
+    if experiment.data is not None:
+        formula = sources.described(given[0]).formula if given else ""
+        changes["data"] = sources.table_of(experiment.data, formula)
+    if experiment.gradient is not None:
+        changes["gradient"] = sources.Code.of(experiment.gradient)
+    surfaces = [sources.portable(surface, experiment) for surface in given]
+    if surfaces:
+        changes |= {"on": surfaces} if single is None else {"surface": surfaces[0]}
+    return experiment.replace(**changes)
 
 
 def make_task(
@@ -35,7 +56,33 @@ def make_task(
     region: Rectangle | None = None,
 ) -> Task:
     """`region` is where starts come from, if they are many and it was given."""
-    loaded = surface = load_surface(given)
+    return make_tasks([given], conditions, [conditions.rotate], start, region)[0]
+
+
+def make_tasks(
+    given: Iterable[str | SurfaceFile],
+    conditions: Conditions,
+    angles: Sequence[float | None],
+    start: Point | None = None,
+    region: Rectangle | None = None,
+) -> list[Task]:
+    """For each surface, one at each angle."""
+    surfaces = [load_surface(each, conditions) for each in given]
+    constants = {name for surface in surfaces for name in surface.function.constants}
+    for name in conditions.set or ():
+        if canonical(name) not in constants:
+            known = f"; it has {listed(sorted(constants))}" if constants else ""
+            raise InputError(f"the surface has no constant {name!r}{known}")
+    if conditions.batch_size and any(surface.function.table is None for surface in surfaces):
+        raise InputError("a batch size needs data; give --data, or imitate batches with --noise")
+    turned = (rotated(each, angle) if angle else each for each in surfaces for angle in angles)
+    return [_task(surface, conditions, start, region) for surface in turned]
+
+
+def _task(
+    surface: Surface, conditions: Conditions, start: Point | None, region: Rectangle | None
+) -> Task:
+    own, table, size = surface.domain, surface.function.table, conditions.batch_size
     constraint = constraint_of(conditions)
     if constraint:
         surface = _constrained(surface, constraint)
@@ -45,8 +92,8 @@ def make_task(
     origins = [*filter(None, [start]), *(region.corners if region and not constraint else ())]
     domain = surface.domain.widened(origins)
     # Runs that begin outside the given domain cannot be held to its border.
-    surface = replace(surface, domain=domain, bordered=surface.bordered and domain == loaded.domain)
-    if conditions.candidates or (domain != loaded.domain and not constraint):
+    surface = replace(surface, domain=domain, bordered=surface.bordered and domain == own)
+    if conditions.candidates or (domain != own and not constraint):
         surface = searched(surface, constraint, _tolerance(surface), conditions.candidates)
     if len(conditions.candidates) >= MAX_CANDIDATES:
         surface = replace(surface, provisional=False)
@@ -58,6 +105,7 @@ def make_task(
         schedule=Schedule.parse(conditions.schedule) if conditions.schedule else None,
         clip=conditions.clip,
         constraint=constraint,
+        batch_size=size if size and size < table.shape[1] else None,
     )
 
 
@@ -92,7 +140,7 @@ def traceable(given: Iterable[Any]) -> list[Stepper]:
 def feasible_part(region: Rectangle | None, task: Task) -> Rectangle:
     """Where starts come from: the region or else the domain, within the constraint."""
     region = region or task.surface.domain
-    return region.within(task.constraint.bounds) if task.constraint else region
+    return region.upright.within(task.constraint.bounds) if task.constraint else region
 
 
 def over_region(experiment: OverRegion, start: Point | None = None) -> tuple[Task, Rectangle]:

@@ -1,5 +1,6 @@
 """The `trajviz` command. Its options come from the experiments' descriptions."""
 
+import io
 import sys
 import warnings
 from typing import Any
@@ -62,3 +63,7 @@ def main(arguments: list[str] | None = None) -> int:
         except click.Abort:
             _complain("stopped", "interrupted")
             return 130
+        except OSError as error:  # Files have their own messages, so this is standard output.
+            _complain("error", f"cannot write {error.filename or 'the output'}: {error.strerror}")
+            sys.stdout = io.StringIO()  # Or Python would try again as it exits.
+            return 2

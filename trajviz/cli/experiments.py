@@ -18,8 +18,8 @@ from trajviz.errors import unknown
 from trajviz.io import files
 
 _ARGUMENTS = {
-    "surface": "SURFACE is a name from `trajviz list surfaces`, a formula in x and y (log is the "
-    "natural logarithm), or a TOML file.",
+    "surface": "SURFACE is a name from `trajviz list surfaces`, a formula in two variables (log "
+    "is the natural logarithm), a Python function as in loss.py:f, or a TOML file.",
     "optimizers": "OPTIMIZER is NAME or NAME:KEY=VALUE,KEY=VALUE with a name from `trajviz list "
     "optimizers`, my_opt.py:MyOpt, or an import path such as torch.optim.LBFGS, optax.adabelief "
     "or scipy.optimize.minimize:method=Powell. Besides its parameters, label= and schedule= are "
@@ -161,8 +161,7 @@ def execute(
     """Check where the results go, do the work, write the files and print the table."""
     if recipe_path:
         files.check_output(recipe_path, ["toml"])
-    experiment.check_outputs(outputs)
-    report = api.build(experiment)
+    report = api.built_for(experiment, [*outputs, *filter(None, [recipe_path])])
     targets = [Path(output) for output in outputs]
     if not targets and experiment.saved_by_default:
         named = report.default_output()
@@ -191,6 +190,7 @@ def execute(
 @click.option(
     "--allow-code", is_flag=True, help="Import the Python files and classes that it names."
 )
+@click.option("--data", metavar="FILE", help="Use this table in place of the data that it names.")
 def render(
     source: str,
     output: Sequence[str],
@@ -198,16 +198,20 @@ def render(
     caption: bool,
     extract: bool,
     allow_code: bool,
+    data: str | None,
 ) -> int:
     """Build an experiment file, or rebuild a PNG, PDF or SVG from the recipe inside it."""
-    if extract:
-        text = recipes.extract(source)
-        for target in filter(None, [*output, save_experiment]):
-            files.check_output(target, ["toml"])
-            files.write(target, text)
-        click.echo(text, nl=False)
-        return 0
     from trajviz.analyses.saved import opened
 
-    stem = Path(source).stem + ("" if files.suffix_of(source) == "toml" else "-rebuilt")
-    return execute(opened(source, allow_code=allow_code), output, save_experiment, caption, stem)
+    targets = [*output, *filter(None, [save_experiment])]
+    with files.noting_inputs(targets):
+        if extract:
+            text = recipes.extract(source)
+            for target in targets:
+                files.check_output(target, ["toml"])
+                files.write(target, text)
+            click.echo(text, nl=False)
+            return 0
+        stem = Path(source).stem + ("" if files.suffix_of(source) == "toml" else "-rebuilt")
+        experiment = opened(source, allow_code=allow_code, data=data)
+        return execute(experiment, output, save_experiment, caption, stem)

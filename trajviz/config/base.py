@@ -1,9 +1,19 @@
 """What every experiment has, and the groups of options that commands share."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, Self
 
-from trajviz.config.record import Bounds, Number, Pair, Record, between, check_bounds, option, whole
+from trajviz.config.record import (
+    Bounds,
+    Constants,
+    Number,
+    Pair,
+    Record,
+    between,
+    check_bounds,
+    option,
+    whole,
+)
 from trajviz.errors import InputError
 from trajviz.io import files
 
@@ -39,6 +49,10 @@ class Experiment(Record):
             else:
                 files.check_folder(output)
 
+    def with_rows(self) -> Self:
+        """With any data that came from no file written out, which only an experiment file holds."""
+        return self
+
     def to_table(self) -> dict[str, Any]:
         return {"command": self.command, **super().to_table()}
 
@@ -56,6 +70,24 @@ class Tuned(Record):
 class Conditions(Record):
     """The problem that every optimizer faces."""
 
+    set: Constants | None = option(
+        None,
+        "Fix a constant of the formula, the function or the surface.",
+        "NAME=VALUE",
+        repeated=True,
+    )
+    rotate: Number | None = option(
+        None, "Turn the surface and its start about the minimum, anticlockwise.", "DEGREES"
+    )
+    data: Any = option(
+        None,
+        "A table whose columns the formula names. The surface is the mean over its rows.",
+        "FILE",
+    )
+    batch_size: Annotated[int, whole(1, 10**9)] | None = option(
+        None, "Give each step this many rows of the data, shuffled by epoch.", "N"
+    )
+    gradient: Any = option(None, "The gradient of a Python function.", "FILE.py:NAME")
     steps: Annotated[int, whole(1, MAX_STEPS)] = option(500, "Steps per run.", "N")
     noise: Annotated[float, between(0)] = option(
         0.0, "Standard deviation of gradient noise.", "SIGMA"
@@ -116,3 +148,6 @@ class SurfaceExperiment(Conditions, Experiment):
     optimizers: tuple[Any, ...] = optimizers_field()
     tune: str = "best"
     tuned: Tuned | None = option(None, "", hidden=True)
+
+    def with_rows(self) -> Self:
+        return self.replace(data=self.data.written_out()) if self.data else self

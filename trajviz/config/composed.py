@@ -1,6 +1,6 @@
 """Experiments that are made of others, and the measurement of convergence rates."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from trajviz.config.base import PICTURES, Appearance, Experiment
 from trajviz.config.paths import OnSurface
@@ -31,6 +31,9 @@ class Panels(Experiment, Appearance):
                 )
         common = dict(preset=self.preset, theme=self.theme, dpi=self.dpi)
         object.__setattr__(self, "panels", tuple(panel.replace(**common) for panel in self.panels))
+
+    def with_rows(self) -> Self:
+        return self.replace(panels=[panel.with_rows() for panel in self.panels])
 
 
 class Rates(OnSurface, Appearance):

@@ -20,8 +20,18 @@ class Expression(Protocol):
     def free_symbols(self) -> Any: ...
 
 
+class DataFrame(Protocol):
+    """A table from pandas or Polars."""
+
+    @property
+    def columns(self) -> Any: ...
+
+
 Numbers: TypeAlias = "Sequence[float] | Sequence[Sequence[float]] | NDArray[Any]"
-SurfaceLike: TypeAlias = PathLike | Mapping[str, Any] | Expression
+SurfaceLike: TypeAlias = PathLike | Mapping[str, Any] | Expression | Callable[..., Any]
+CodeLike: TypeAlias = str | Callable[..., Any]
+ConstantsLike: TypeAlias = Mapping[str, float] | str
+DataLike: TypeAlias = PathLike | Mapping[str, Any] | DataFrame
 OptimizerLike: TypeAlias = (
     "str | Rule | Callable[..., Any] | Mapping[str, OptimizerLike] | Sequence[OptimizerLike]"
 )
@@ -29,6 +39,11 @@ OverlayLike: TypeAlias = "PathLike | Numbers | Mapping[str, Numbers]"
 
 
 class ConditionsOptions(TypedDict, total=False):
+    set: ConstantsLike | Sequence[ConstantsLike]
+    rotate: float | None
+    data: DataLike | None
+    batch_size: int | None
+    gradient: CodeLike | None
     steps: int
     noise: float
     noise_kind: Literal["additive", "minibatch"]
@@ -94,6 +109,7 @@ class CompareOptions(ConditionsOptions, AppearanceOptions, total=False):
     on: SurfaceLike | Sequence[SurfaceLike]
     region: Numbers | None
     starts: int
+    rotations: int | None
     vary: str | Sequence[str]
     checks: bool
 

@@ -65,7 +65,8 @@ class Record:
     def to_table(self) -> dict[str, Any]:
         """Every value that is set. Defaults are included, so a later default changes nothing."""
         values = {name: getattr(self, name) for name in self.fields()}
-        return {name: _plain(value) for name, value in values.items() if value not in (None, ())}
+        plain = {name: _plain(value) for name, value in values.items()}
+        return {k: v for k, v in plain.items() if v is not None and (type(v) is not list or v)}
 
     def replace(self, **changes: Any) -> Self:
         return self.from_table({name: getattr(self, name) for name in self.fields()} | changes)
@@ -87,6 +88,32 @@ class Record:
         return f"{type(self).__name__}({values})"
 
 
+class Constants(dict[str, float]):
+    """Named numbers, from a mapping or from texts such as `k=10` and `a=1,b=2`."""
+
+    @classmethod
+    def of(cls, given: Any) -> Self:
+        if isinstance(given, Mapping):
+            pairs = [(str(name), value) for name, value in given.items()]
+        else:
+            texts = map(str, given) if isinstance(given, list | tuple) else [str(given)]
+            pairs = [part.partition("=")[::2] for text in texts for part in text.split(",")]
+        constants = cls()
+        for name, value in ((name.strip(), value) for name, value in pairs):
+            if not name.isidentifier() or (isinstance(value, str) and not value):
+                raise InputError(f"cannot read the constant {name[:40]!r}; write NAME=NUMBER")
+            if name.lower() in map(str.lower, constants):
+                raise InputError(f"the constant {name} is given twice")
+            constants[name] = _convert(name, value, Number)
+        return constants
+
+    def to_table(self) -> dict[str, float]:
+        return dict(self)
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        return hash(frozenset(self.items()))
+
+
 def check_bounds(name: str, bounds: Any) -> None:
     if isinstance(bounds, tuple):
         for low, high in (bounds[:2], bounds[2:]):
@@ -105,7 +132,7 @@ def choices(hint: Any) -> tuple[str, ...]:
 
 
 def _plain(value: Any) -> Any:
-    if isinstance(value, Record):
+    if hasattr(type(value), "to_table"):
         return value.to_table()
     if isinstance(value, str):
         return "".join(value)  # Without a subclass, which serialisers refuse.
@@ -121,8 +148,12 @@ def _convert(name: str, value: Any, hint: Any) -> Any:
         return value
     if isinstance(value, str) and (words := choices(hint)) and value[:1].isalpha():
         return choose(name, value, words)
+    if Constants in parts:
+        return Constants.of(value) or None
     for part in parts:
         if isinstance(part, type) and issubclass(part, Record) and not isinstance(value, str):
+            if callable(value) and "function" in part.fields():
+                return part.from_table({"function": value})
             if isinstance(value, Mapping):
                 return part.from_table(value)
             if isinstance(value, part):

@@ -1,8 +1,9 @@
 """The description of a surface, as in the files of `functions/`."""
 
-from typing import Annotated, Literal, get_args
+from dataclasses import field
+from typing import Annotated, Any, Literal, get_args
 
-from trajviz.config.record import Bounds, Number, Pair, Record, check_bounds, whole
+from trajviz.config.record import Bounds, Constants, Number, Pair, Record, check_bounds, whole
 from trajviz.errors import InputError
 
 Property = Literal["convex", "ill-conditioned", "multimodal", "nonsmooth"]
@@ -12,11 +13,16 @@ GROUPS = (*get_args(Property), "all")
 
 
 class SurfaceFile(Record):
-    """Only the formula is needed. What is left out is found by searching."""
+    """Only a formula or a function is needed. What is left out is found by searching."""
 
     version: Annotated[int, whole(1, 1)] = 1
     name: str = ""
-    formula: str
+    formula: str | None = None
+    function: Any = field(default=None, hash=False)
+    """A Python function, or its place, as in `loss.py:f`."""
+    constants: Constants | None = None
+    data: Any = field(default=None, hash=False)
+    """The columns that the formula names, or a file of them."""
     domain: Bounds | None = None
     view: Bounds | None = None
     start: Pair | None = None
@@ -27,6 +33,10 @@ class SurfaceFile(Record):
     source: str = ""
 
     def check(self) -> None:
+        if self.formula is None and self.function is None:
+            raise InputError("the key 'formula' is missing")
+        if self.formula is not None and self.function is not None:
+            raise InputError("give a formula or a function, not both")
         check_bounds("domain", self.domain)
         check_bounds("view", self.view)
         if self.minimum is not None and not self.minima:

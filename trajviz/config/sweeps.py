@@ -39,6 +39,9 @@ class Compare(ManyStarts, Appearance):
         None, "Where starts come from, in place of each surface's domain.", "XLO,XHI,YLO,YHI"
     )
     starts: Annotated[int, whole(2, 1_000_000)] = option(1024, "Starts to report on.", "N")
+    rotations: Annotated[int, whole(1, 64)] | None = option(
+        None, "Turn each surface by this many random angles, and tune on each.", "N"
+    )
     vary: tuple[str, ...] = option(
         (), f"Tune this too, within the same budget: {_VARY}.", "PARAM", repeated=True
     )
@@ -49,6 +52,8 @@ class Compare(ManyStarts, Appearance):
 
     def check(self) -> None:
         check_bounds("region", self.region)
+        if self.rotations and self.rotate is not None:
+            raise InputError("give one angle with rotate or random ones with rotations, not both")
         if self.vary and self.tune == "off":
             raise InputError("vary names what to tune, so it cannot go with tune off")
 

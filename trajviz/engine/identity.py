@@ -11,7 +11,7 @@ from trajviz.engine.traced import trace
 from trajviz.errors import InputError
 from trajviz.optimizers import RULES
 from trajviz.optimizers.stepper import Stacking, Stepper
-from trajviz.surfaces import Function, Lowest, Rectangle, Surface
+from trajviz.surfaces import Expression, Lowest, Rectangle, Surface
 from trajviz.surfaces.constraints import Disc
 
 
@@ -20,7 +20,7 @@ def fingerprint(optimizer: Stepper, steps: int) -> str:
     if optimizer.kind in RULES.values():
         return optimizer.source
     square = Rectangle.square(10.0)
-    function = Function("x^4/100 + x*y/3 + 2y^2 + x^2")
+    function = Expression("x^4/100 + x*y/3 + 2y^2 + x^2")
     surface = Surface("", function, square, False, square, (7.0, -5.0), (), 0.0, Lowest.NONE, 1.0)
     task, optimizer = Task(surface, steps), replace(optimizer, schedule=None)
     facts = (_arithmetic if optimizer.stacking == Stacking.COMPILED else _path)(task, optimizer)

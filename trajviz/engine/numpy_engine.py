@@ -102,9 +102,10 @@ def _inputs(batch: Batch, runs: int | slice, asked: deque[Oracle]) -> Iterator[S
     samples = batch.samples()
     draws = samples and itertools.chain.from_iterable(samples)
     limited = batch.optimizer.stacking < Stacking.COMPILED
-    for t in np.arange(1.0, task.steps + 1):
+    for t, rows in zip(np.arange(1.0, task.steps + 1), batch.rows(), strict=False):
         threads.stop_if_cancelled()
-        asked.append(oracle := task.oracle(NUMPY, next(draws)[..., streams] if draws else ()))
+        sample = next(draws)[..., streams] if draws else ()
+        asked.append(oracle := task.oracle(NUMPY, sample, rows))
         yield StepInput(t, schedule and schedule.factor(NUMPY, t, task.steps), oracle)
         if limited and (spent := spent + oracle.cost) > batch.allowance:
             return

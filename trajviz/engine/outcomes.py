@@ -11,7 +11,7 @@ import numpy as np
 
 from trajviz.engine.task import Task
 from trajviz.optimizers.geometry import Newton
-from trajviz.surfaces import Lowest, Point
+from trajviz.surfaces import Lowest, Point, Speed
 from trajviz.tracing import NUMPY, Array, Namespace
 
 ESCAPE = 1e4
@@ -89,7 +89,10 @@ def observe(
     `spent` is the evaluations that a run has made once it has taken the step from `x`.
     """
     surface = task.surface
-    f, slope_x, slope_y = surface.function.value_and_slopes(x, xp)
+    if surface.function.speed == Speed.TRACED:
+        f, slope_x, slope_y = surface.function.value_and_slopes(x, xp)
+    else:  # Slopes would double the work, and one that is undefined shows in the next point.
+        f, slope_x, slope_y = surface.function.value(x), 0.0, 0.0
     gap, late = xp.abs(f - surface.minimum), t >= LATE * task.steps
     stride = xp.sum(xp.abs(x - previous))
     finite = xp.abs(f + slope_x + slope_y + _reach(xp, task, x)) < inf

@@ -16,8 +16,10 @@ from trajviz.engine.task import Batch, Task
 from trajviz.errors import InputError
 from trajviz.io.tables import listed
 from trajviz.optimizers.stepper import Stacking, Stepper
+from trajviz.surfaces import Speed, Surface
 
 _COMPILED, _STACKED = 1e-9, 6e-8  # Seconds for each run and step.
+_STEP = 1e-4
 _SAMPLE_STEPS = 100
 
 
@@ -36,14 +38,29 @@ def announce(work: Sequence[Work]) -> None:
 
 
 def seconds(task: Task, optimizer: Stepper, runs: float, stacks: float) -> float:
-    if optimizer.stacking == Stacking.COMPILED:
+    if task.compiles(optimizer):
         return _COMPILED * runs * task.steps * (optimizer.cost or 10)
+    each = _STACKED + (2 - bool(task.batch_size)) * _per_point(task.surface)
+    if optimizer.stacking == Stacking.COMPILED:
+        return (_STEP + each * runs) * task.steps * (optimizer.cost or 10)
     sample = replace(task, steps=min(task.steps, _SAMPLE_STEPS))
     single, ended = _timed(sample, optimizer)
     single *= 1 if ended else task.steps / sample.steps
     if optimizer.stacking == Stacking.NONE:
         return runs * single
-    return stacks * single + _STACKED * runs * task.steps
+    return stacks * single + each * runs * task.steps
+
+
+@lru_cache(maxsize=64)
+def _per_point(surface: Surface) -> float:
+    if surface.function.speed == Speed.TRACED:
+        return 0.0
+    points, times = surface.domain.cells(16 if surface.function.speed else 3), []
+    for _ in range(2):  # The first call may compile.
+        began = time.perf_counter()
+        surface.function.gradient(points)
+        times.append(time.perf_counter() - began)
+    return min(times) / points[0].size
 
 
 @lru_cache(maxsize=64)

@@ -9,7 +9,6 @@ from trajviz.engine import numpy_engine, threads
 from trajviz.engine.outcomes import DECISIVE, BatchResult, fold
 from trajviz.engine.task import Batch
 from trajviz.errors import InputError
-from trajviz.optimizers.stepper import Stacking
 from trajviz.tracing import Array
 
 if TYPE_CHECKING:
@@ -36,7 +35,7 @@ def sweep(
     batch: Batch, summary: Summary, watched: Mapping[str, str] = DECISIVE
 ) -> dict[str, Array]:
     """The arrays that `summary` makes of the results, with runs along the last axis."""
-    if batch.optimizer.stacking < Stacking.COMPILED:
+    if not batch.task.compiles(batch.optimizer):
         return numpy_sweep(batch, summary, watched)
     run, spans = _runner(batch, watched), batch.stacks(_PART)
     parts = threads.mapped(lambda span: summary(run(batch[span])), spans, batch.optimizer.label)
@@ -62,7 +61,9 @@ def _joined(batch: Batch, parts: Iterable[tuple[Array, Mapping[str, Array]]]) ->
 
 def rounds_as_numpy(batch: Batch, watched: Mapping[str, str]) -> bool:
     """Whether `sweep` gives the bits of the reference engine."""
-    return batch.optimizer.stacking < Stacking.COMPILED or _runner(batch, watched).kernel.exact
+    if not batch.task.compiles(batch.optimizer):
+        return True
+    return batch.task.surface.function.table is None and _runner(batch, watched).kernel.exact
 
 
 def _runner(batch: Batch, watched: Mapping[str, str]) -> "Runner":

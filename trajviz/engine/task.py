@@ -3,16 +3,17 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import repeat
 from math import inf
 
 import numpy as np
 
-from trajviz.engine import noise
+from trajviz.engine import minibatches, noise
 from trajviz.engine.noise import Noise
 from trajviz.engine.schedules import Schedule
 from trajviz.optimizers.oracle import Oracle, Source
 from trajviz.optimizers.stepper import Stacking, Stepper
-from trajviz.surfaces import Rectangle, Surface
+from trajviz.surfaces import Rectangle, Speed, Surface
 from trajviz.surfaces.constraints import Constraint
 from trajviz.tracing import NUMPY, Array, Namespace
 
@@ -26,20 +27,26 @@ class Task:
     schedule: Schedule | None = None
     clip: float | None = None
     constraint: Constraint | None = None
+    batch_size: int | None = None
 
-    def oracle(self, xp: Namespace = NUMPY, sample: Sequence[Array] = ()) -> Oracle:
-        """The objective as a rule sees it during one step, with that step's random `sample`."""
+    def oracle(
+        self, xp: Namespace = NUMPY, sample: Sequence[Array] = (), rows: Array = None
+    ) -> Oracle:
+        """The objective as a rule sees it during one step, with its random `sample` and `rows`."""
         function, constraint = self.surface.function, self.constraint
+        own = function if rows is None else function.on(rows[0])
 
         def gradient(point: Array, independent: bool) -> Array:
-            g = function.gradient(point, xp)
+            g = (function.on(rows[1]) if independent and rows is not None else own).gradient(
+                point, xp
+            )
             if self.noise:
                 g = self.noise.perturb(g, sample[2 * independent], sample[2 * independent + 1])
             return self.clip / xp.maximum(xp.norm(g), self.clip) * g if self.clip else g
 
         source = Source(
             gradient=gradient,
-            value=lambda point: function.value(point, xp),
+            value=lambda point: own.value(point, xp),
             normal=lambda count: sample[self.noise_draws + count],
             hessian=lambda point: function.hessian(point, xp),
             project=partial(constraint.project, xp) if constraint else None,
@@ -54,7 +61,18 @@ class Task:
 
     def is_random(self, optimizer: Stepper) -> bool:
         """Whether seeds give different paths."""
-        return bool(self.noise) or optimizer.random
+        return bool(self.noise or self.batch_size) or optimizer.random
+
+    @property
+    def affords(self) -> Stacking:
+        """The kind of optimizer that would be as costly to tune as any is on this problem."""
+        speed = self.surface.function.speed
+        if speed == Speed.TRACED and not self.batch_size:
+            return Stacking.COMPILED
+        return Stacking.NONE if speed == Speed.SLOW else Stacking.RATES
+
+    def compiles(self, optimizer: Stepper) -> bool:
+        return self.affords == optimizer.stacking == Stacking.COMPILED
 
     @property
     def floor(self) -> float:
@@ -96,6 +114,7 @@ class Task:
     def conditions(self) -> list[str]:
         """Phrases for all that departs from the plain problem."""
         phrases = [
+            self.batch_size and f"minibatches of {self.batch_size:,}",
             self.noise and str(self.noise),
             self.schedule and f"schedule {self.schedule}",
             self.clip and f"gradients clipped to norm {self.clip:g}",
@@ -145,6 +164,15 @@ class Batch:
         """The random numbers of each seed in blocks of steps, if there are any."""
         own, noisy = self.optimizer.draws, bool(self.task.noise)
         return noise.draws(self.seeds, own, noisy=noisy) if own or noisy else None
+
+    def rows(self) -> Iterator[Array]:
+        """Each step's minibatches, or else None."""
+        task = self.task
+        if not task.batch_size:
+            return repeat(None)
+        return minibatches.rows(
+            self.seeds, task.surface.function.table.shape[1], task.batch_size, task.steps
+        )
 
     def stacks(self, most: int) -> list[slice | Array]:
         """The runs in sets that the optimizer can advance at once, of about `most` at the most."""

@@ -1,11 +1,12 @@
 """A whole step recorded as a graph. A new target adds only a printer and a loop."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from trajviz.engine.task import Task
 from trajviz.optimizers.state import flattened, rebuilt
 from trajviz.optimizers.stepper import Stepper
+from trajviz.surfaces import Expression
 from trajviz.tracing import Array, Graph, Traced, Tracer
 
 
@@ -37,7 +38,11 @@ class TracedStep:
 
 
 def trace(
-    task: Task, optimizer: Stepper, graph: Graph | None = None, varied: Iterable[str] = ()
+    task: Task,
+    optimizer: Stepper,
+    graph: Graph | None = None,
+    varied: Iterable[str] = (),
+    rows: Array = None,
 ) -> TracedStep:
     """Record one step. Inputs get plain generated names, whatever the rule calls them.
 
@@ -59,7 +64,7 @@ def trace(
         name: graph.input(*(f"s{i}_{lane}" for lane in range(len(value.lanes))))
         for i, (name, value) in enumerate(first.items())
     }
-    oracle, schedule = task.oracle(xp, sample), task.schedule_for(optimizer)
+    oracle, schedule = task.oracle(xp, sample, rows), task.schedule_for(optimizer)
     rule = rule.scaled(schedule and schedule.factor(xp, t, task.steps))
     moved, following = rule.step(xp, x, rebuilt(initial, before), t, oracle)
     moved, after = oracle.project(moved), flattened(following)
@@ -74,7 +79,8 @@ def trace(
 
 def parameters_in_use(task: Task, optimizer: Stepper) -> list[str]:
     """The numeric parameters on which the path depends, under the rule's structural options."""
-    step = trace(task, optimizer)
+    bowl = replace(task.surface, function=Expression("x^2 + y^2"))  # Its own may not be traceable.
+    step = trace(replace(task, surface=bowl), optimizer)
     used = {node for row in step.rows for value in (row.first, row.after) for node in value.lanes}
     used.update(step.graph.needed_for(used))
     return [name for name, value in step.parameters.items() if value.lanes[0] in used]

@@ -1,9 +1,11 @@
 """Rules and surfaces as JavaScript functions. Only operations and numbers reach this code."""
 
+import base64
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 from msgspec import Raw
 
 from trajviz.engine.noise import Noise
@@ -11,6 +13,7 @@ from trajviz.engine.outcomes import FOLDS, WATCHED, BatchResult, folded, observe
 from trajviz.engine.task import Task
 from trajviz.engine.traced import Carried, trace
 from trajviz.optimizers.stepper import Stepper
+from trajviz.surfaces import Speed
 from trajviz.surfaces.constraints import Box
 from trajviz.tracing import INFIX, Array, Graph, Node, Printer, Traced, Tracer
 
@@ -32,6 +35,7 @@ _PRINTER = Printer(
         "value": "surface.value({}, {})",
         "minimum_of": "{}.minimum",
         "gradient": "surface.gradient({}, {})",
+        "resampled": "surface.resampled({}, {})",
         "hessian": "surface.hessian({}, {})",
         **{f"item{i}": f"{{}}[{i}]" for i in range(3)},
     },
@@ -62,11 +66,22 @@ def function(graph: Graph, arguments: Mapping[str, Any], result: Array | list[Ar
 class _AnySurface:
     """Records calls in place of a formula, so that a rule is printed once for all surfaces."""
 
+    speed = Speed.TRACED
+
+    def __init__(self, slopes: str = "gradient") -> None:
+        self._slopes = slopes
+
+    def on(self, rows: str) -> "_AnySurface":
+        return _AnySurface(rows)
+
     def value(self, point: Traced, xp: Tracer) -> Array:
         return point.graph.apply("value", point[0], point[1])
 
     def gradient(self, point: Traced, xp: Tracer) -> Array:
-        return xp.point(*self._call("gradient", point, 2))
+        return xp.point(*self._call(self._slopes, point, 2))
+
+    def value_and_slopes(self, point: Traced, xp: Tracer) -> list[Traced]:
+        return [self.value(point, xp), *self._call("gradient", point, 2)]
 
     def hessian(self, point: Traced, xp: Tracer) -> list[Traced]:
         return self._call("hessian", point, 3)
@@ -84,7 +99,8 @@ def rule(task: Task, optimizer: Stepper, noise_kind: str) -> dict[str, Any]:
     callee: Any = _AnySurface()
     lowest = graph.apply("minimum_of", graph.input("surface"))
     surface = replace(task.surface, function=callee, minimum=lowest)
-    step = trace(replace(task, surface=surface, noise=Noise(sigma, noise_kind)), optimizer, graph)  # type: ignore[arg-type]
+    noisy = replace(task, surface=surface, noise=Noise(sigma, noise_kind))  # type: ignore[arg-type]
+    step = trace(noisy, optimizer, graph, rows=("gradient", "resampled"))
     spent = graph.input("spent")
     row = [*step.rows, Carried(graph.lift(0.0), spent, spent + step.cost)]
     parameters = list(step.parameters.values())
@@ -106,22 +122,37 @@ def rule(task: Task, optimizer: Stepper, noise_kind: str) -> dict[str, Any]:
 
 
 def surface(task: Task) -> dict[str, Any]:
-    """The formula and its derivatives, the nearest allowed start, and how a run ends."""
+    """The formula and its derivatives, the nearest allowed start, and how a run ends.
+
+    With data, the formula is that of one row.
+    """
     graph = Graph()
     xp, formula = Tracer(graph), task.surface.function
     point, previous, t = graph.input("x", "y"), graph.input("px", "py"), graph.input("t")
     at = {"x": point[0], "y": point[1]}
+    cells = (
+        [] if formula.table is None else [graph.input(f"c{i}") for i in range(len(formula.table))]
+    )
+    formula, in_row = (formula.on(cells), {**at, "cells": cells}) if cells else (formula, at)
+    callee: Any = _AnySurface()
+    task = replace(task, surface=replace(task.surface, function=callee))
     allowed = task.oracle(xp).project(Box(task.surface.domain).project(xp, point))
     records = {name: graph.input(name) for name in WATCHED}
     seen = observe(xp, task, point, previous, t, WATCHED)
     after = [folded(xp, how, records[name], *seen[name]) for name, how in WATCHED.items()]
     result = BatchResult(task, previous, point, records, xp)
     ending = [result.outcome, xp.minimum(result.failed_at, result.reached_at)]
-    watched = {"records": list(records.values()), "point": [point], "previous": [previous], "t": t}
+    watched = {
+        "surface": graph.input("surface"),
+        "records": list(records.values()),
+        "point": [point],
+        "previous": [previous],
+        "t": t,
+    }
     return {
-        "value": function(graph, at, formula.value(point, xp)),
-        "gradient": function(graph, at, [formula.gradient(point, xp)]),
-        "hessian": function(graph, at, list(formula.hessian(point, xp))),
+        "value": function(graph, in_row, formula.value(point, xp)),
+        "gradient": function(graph, in_row, [formula.gradient(point, xp)]),
+        "hessian": function(graph, in_row, list(formula.hessian(point, xp))),
         "nearestAllowed": function(graph, at, [allowed]),
         "watch": function(graph, watched, after),
         "ending": function(graph, watched, ending),
@@ -132,3 +163,8 @@ def surface(task: Task) -> dict[str, Any]:
 def number(value: float) -> Raw:
     """A number that may be infinite, which JSON cannot say."""
     return Raw(repr(float(value)))
+
+
+def packed(values: Array, kind: str) -> str:
+    """An array's bytes as text."""
+    return base64.b64encode(np.array(values, kind).tobytes()).decode()

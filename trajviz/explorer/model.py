@@ -1,13 +1,10 @@
 """All that the page knows: its surfaces, its optimizers and their noise."""
 
-import base64
 import re
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain, islice
 from typing import Any
-
-import numpy as np
 
 from trajviz.config import Conditions
 from trajviz.config.explorer import Explore
@@ -17,6 +14,7 @@ from trajviz.explorer import appearance, javascript
 from trajviz.explorer.tab import SurfaceTab
 from trajviz.optimizers import specs
 from trajviz.optimizers.rule import DECAY, Interval
+from trajviz.optimizers.settings import joined
 from trajviz.optimizers.stepper import Stepper
 
 
@@ -25,7 +23,7 @@ def describe(
 ) -> dict[str, Any]:
     task, optimizers = opening.task, opening.optimizers
     draws = noise.draws([experiment.seed], max(optimizer.draws for optimizer in optimizers))
-    samples = np.array([*islice(chain.from_iterable(draws), task.steps)], "<f8")
+    samples = [*islice(chain.from_iterable(draws), task.steps)]
     return {
         "steps": task.steps,
         "noise": experiment.noise,
@@ -46,7 +44,7 @@ def describe(
                 zip(optimizers, _names(optimizers), strict=True)
             )
         ],
-        "samples": base64.b64encode(samples.tobytes()).decode(),
+        "samples": javascript.packed(samples, "<f8"),
     }
 
 
@@ -56,7 +54,9 @@ def _options(experiment: Explore) -> list[str]:
     for name, field in Conditions.fields().items():
         value = getattr(experiment, name)
         if name not in ("noise", "candidates") and value != field.default:
-            parts = value if isinstance(value, tuple) else [value]
+            parts = (
+                value if isinstance(value, tuple) else [joined(value) if name == "set" else value]
+            )
             words.append(f"--{name.replace('_', '-')}={','.join(map(str, parts))}")
     return words
 

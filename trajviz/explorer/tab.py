@@ -1,20 +1,26 @@
 """One surface of the page, with every optimizer tuned on it."""
 
 from collections.abc import Sequence
+from itertools import islice
 from typing import Any
 
 from trajviz.analyses import setup
 from trajviz.config.explorer import Explore
 from trajviz.config.surface_file import SurfaceFile
+from trajviz.engine import minibatches
+from trajviz.engine.task import Task
 from trajviz.engine.trajectories import Runs
+from trajviz.errors import InputError
 from trajviz.explorer import javascript
 from trajviz.io import files
-from trajviz.optimizers.specs import portable
 from trajviz.plotting.scene import view_of
-from trajviz.surfaces import loading
-from trajviz.surfaces.constraints import Disc
+from trajviz.surfaces import Speed
+from trajviz.surfaces.constraints import Box
 from trajviz.surfaces.surface import point_text
 from trajviz.tuning import one_start
+
+MAX_CELLS, MAX_DRAWN_ROWS = 20_000, 60_000
+"""The numbers of data, and steps times batch size, that fit in a page of 1 MB."""
 
 
 class SurfaceTab:
@@ -22,8 +28,9 @@ class SurfaceTab:
         self, experiment: Explore, given: str | SurfaceFile, switched_on: Sequence[int]
     ) -> None:
         self.given, self.switched_on = given, switched_on
-        saved = experiment.replace(surface=(surface := loading.portable(given)))
-        self.task = task = setup.make_task(surface, saved, saved.start)
+        saved = setup.loaded(experiment.replace(surface=given))
+        self.task = task = setup.make_task(saved.surface or given, saved, saved.start)
+        _check_fit(task)
         named = setup.make_optimizers(setup.traceable(saved.optimizers), task)
         self.tuning = one_start.tuned(saved, task, named)
         self.optimizers = self.tuning.optimizers
@@ -33,14 +40,19 @@ class SurfaceTab:
     @property
     def word(self) -> str:
         """The surface as a command line names it."""
-        if isinstance(self.given, SurfaceFile):
-            return self.given.formula
-        return portable(self.given) if files.suffix_of(self.given) == "toml" else self.given.strip()
+        saved = self.tuning.experiment.surface
+        if isinstance(self.given, str) and files.suffix_of(self.given) == "toml":
+            return files.portable(self.given)
+        return (
+            "".join(saved.formula or saved.function)
+            if isinstance(saved, SurfaceFile)
+            else str(saved).strip()
+        )
 
     @property
     def title(self) -> str:
         surface = self.task.surface
-        return "Formula" if surface.name == surface.formula else surface.name
+        return surface.qualified("Formula" if surface.name == surface.formula else surface.name)
 
     def describe(self) -> dict[str, Any]:
         task, surface = self.task, self.task.surface
@@ -53,9 +65,9 @@ class SurfaceTab:
             "start": surface.start,
             "view": view_of(task, self.runs, view),
             "framed": view is not None,
-            "domain": surface.domain.scaled(1.001),
-            "constraint": constraint
-            and {"bounds": constraint.bounds, "round": isinstance(constraint, Disc)},
+            "variables": surface.axes,
+            "domain": Box(surface.domain.scaled(1.001)).outline.tolist(),
+            "constraint": constraint and constraint.outline.tolist(),
             "minima": surface.starred,
             "minimum": surface.minimum,
             "known": surface.known,
@@ -63,6 +75,7 @@ class SurfaceTab:
             "floor": task.floor,
             "values": [list(map(float, o.rule.numbers.values())) for o in self.optimizers],
             **javascript.surface(task),
+            "data": _data(task, self.tuning.experiment.seed),
         }
 
     def _method(self) -> str:
@@ -73,3 +86,29 @@ class SurfaceTab:
             "Rates stay as they are when the start or the noise changes. "
             f"{task.criterion}"
         )
+
+
+def _check_fit(task: Task) -> None:
+    function = task.surface.function
+    if function.table is None and function.speed != Speed.TRACED:
+        raise InputError(
+            f"{function.formula} cannot be traced, so it cannot run in a page; "
+            "every other command takes it"
+        )
+    if function.table is not None and function.table.size > MAX_CELLS:
+        raise InputError(f"in a page, rows x columns of data is over the limit of {MAX_CELLS:,}")
+    if task.steps * (task.batch_size or 0) > MAX_DRAWN_ROWS:
+        raise InputError(f"in a page, steps x batch size is over the limit of {MAX_DRAWN_ROWS:,}")
+
+
+def _data(task: Task, seed: int) -> dict[str, Any] | None:
+    """The rows, and for each step the numbers of those in its two minibatches."""
+    table, size = task.surface.function.table, task.batch_size
+    if table is None:
+        return None
+    drawn = minibatches.rows([seed], table.shape[1], size, task.steps) if size else ()
+    return {
+        "count": table.shape[1],
+        "cells": javascript.packed(table.T, "<f8"),
+        "order": javascript.packed(list(islice(drawn, task.steps)), "<u2"),
+    }

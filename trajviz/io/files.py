@@ -2,9 +2,12 @@
 
 import os
 import shutil
+import stat
 import tomllib
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +17,8 @@ PathLike = str | os.PathLike[str]
 
 MAX_FILE_BYTES = 100_000_000
 
+_command: ContextVar[tuple[set[Path], list[PathLike]]] = ContextVar("inputs and outputs")
+
 
 def read_bytes(path: PathLike) -> bytes:
     try:
@@ -21,6 +26,7 @@ def read_bytes(path: PathLike) -> bytes:
             content = file.read(MAX_FILE_BYTES + 1)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
+    note_input(path)
     if len(content) > MAX_FILE_BYTES:
         raise InputError(f"{path} is over the limit of {MAX_FILE_BYTES // 10**6} MB")
     return content
@@ -29,9 +35,11 @@ def read_bytes(path: PathLike) -> bytes:
 def read_text(path: PathLike) -> str:
     try:
         text = read_bytes(path).decode("utf-8-sig")
-    except UnicodeDecodeError as error:
+        if "\0" in text[:1000]:  # UTF-16 without its mark.
+            raise UnicodeError
+    except UnicodeError as error:
         raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from error
-    return "\n".join(text.splitlines())
+    return text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\n")
 
 
 def parse_toml(text: str, origin: PathLike) -> dict[str, Any]:
@@ -44,6 +52,61 @@ def parse_toml(text: str, origin: PathLike) -> dict[str, Any]:
 
 def suffix_of(path: PathLike) -> str:
     return Path(path).suffix.lower().removeprefix(".")
+
+
+def portable(path: str) -> str:
+    """The path as saved files may hold it: from the nearest folder that it shares with this one.
+
+    If that could name its owner, it is only the file's name.
+    """
+    whole, home = Path(path).expanduser().absolute(), Path.home()
+    whole = Path(os.path.normpath(whole))
+    shared = next((f for f in (Path.cwd(), *Path.cwd().parents) if whole.is_relative_to(f)), None)
+    if shared is None or (
+        shared in home.parents and Path(path).parts[:1] != whole.relative_to(shared).parts[:1]
+    ):
+        return whole.name
+    relative = whole.relative_to(shared)
+    typed = relative == Path(path)
+    return relative.as_posix() if typed or home.name not in str(relative.parent) else whole.name
+
+
+def found(name: str, origin: PathLike) -> str:
+    """A file that `origin` names, as in `rules/my.py:Mine`, looked for beside it and then above.
+
+    The search stops below a folder in which anyone may write, such as /tmp.
+    """
+    stem, suffix, rest = name.partition(".py")
+    first = Path(origin).absolute().parent
+    above = takewhile(lambda folder: not folder.stat().st_mode & stat.S_IWOTH, first.parents)
+    for folder in (first, *above) if suffix_of(stem + suffix) else ():
+        # Path.is_file would raise on a formula that is too long to be a file's name.
+        if os.path.isfile(path := folder / (stem + suffix)):  # noqa: PTH113
+            return os.path.relpath(path) + rest
+    return name
+
+
+@contextmanager
+def noting_inputs(outputs: Iterable[PathLike] = ()) -> Iterator[set[Path]]:
+    """Gives the files that are read in the block. Reading one of the `outputs` is an error."""
+    inputs, outer = _command.get((set(), []))
+    token = _command.set((inputs, [*outer, *outputs]))
+    try:
+        yield inputs
+    finally:
+        _command.reset(token)
+
+
+def note_input(path: PathLike) -> None:
+    inputs, outputs = _command.get((set(), []))
+    inputs.add(Path(path).absolute())
+    for output in outputs:
+        check_distinct(output, [Path(path)])
+
+
+def check_distinct(output: PathLike, inputs: Iterable[Path]) -> None:
+    if Path(output).exists() and any(path.exists() and path.samefile(output) for path in inputs):
+        raise InputError(f"cannot write {output}: it is an input of this command")
 
 
 def check_output(path: PathLike, formats: Collection[str]) -> str:

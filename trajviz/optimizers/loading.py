@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from trajviz.errors import InputError, unknown
+from trajviz.io.files import note_input
 from trajviz.optimizers.wrapper import around
 
 _PREFIX = "_trajviz_"
@@ -58,6 +59,7 @@ def from_file(path: str, name: str) -> tuple[str, Any]:
     spec = importlib.util.spec_from_file_location(f"{_PREFIX}{zlib.crc32(bytes(file))}", file)
     if not file.is_file() or spec is None:
         raise InputError(f"cannot read {path}: there is no such file")
+    note_input(file)
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
     # Compiled here because Python's own bytecode cache misses edits made within a second.
     try:

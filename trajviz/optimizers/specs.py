@@ -6,11 +6,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import partial
-from pathlib import PurePath
 from typing import Any
 
 from trajviz.config.record import check_text
 from trajviz.errors import InputError, choose, simplified
+from trajviz.io.files import portable
 from trajviz.optimizers import loading
 from trajviz.optimizers.foreign.function_stepper import FunctionStepper
 from trajviz.optimizers.foreign.scipy_stepper import ScipyStepper
@@ -180,12 +180,6 @@ def _stepper_for(source: str, kind: Any) -> Any:
         f"{source} is neither a trajviz.Rule, a torch.optim.Optimizer class, an optax optimizer, "
         "scipy.optimize.minimize nor a function step(x, grad, state, lr)"
     )
-
-
-def portable(path: str) -> str:
-    """The path as saved files may hold it: one that leaves the folder could name its owner."""
-    pure = PurePath(path)
-    return pure.name if pure.anchor or ".." in pure.parts or path[0] == "~" else pure.as_posix()
 
 
 def _named(optimizers: list[Stepper]) -> list[Stepper]:

@@ -106,7 +106,7 @@ class BasinImage:
             )
         ax.set(xlim=self.region[:2], ylim=self.region[2:])
         panel = Panel(ax, self.region, self.style)
-        label_plane(ax, self.region, ticks)
+        label_plane(ax, self.region, ticks, self.task.surface.axes)
         paths.draw_minima(panel, self.task.surface, 0.8)
         theme, scale = self.style.theme, self.style.scale
         local = self.minima.points[self.minima.best :]

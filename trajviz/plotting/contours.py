@@ -1,6 +1,6 @@
 """The surface under the paths: quiet contours, or a relief in three dimensions."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -111,11 +111,19 @@ def draw_contours(ax: Axes, grid: HeightGrid, style: Style) -> Panel:
     return Panel(ax, view, style)
 
 
-def label_plane(ax: Axes, view: Rectangle, count: int = 6) -> None:
+def label_plane(ax: Axes, view: Rectangle, count: int = 6, names: Sequence[str] = "xy") -> None:
     typography.mark_linear(ax.xaxis, *view[:2], count)
     typography.mark_linear(ax.yaxis, *view[2:], count)
-    ax.set_xlabel("x", style="italic", labelpad=0)
-    ax.set_ylabel("y", style="italic", rotation=0, va="center", ha="right")
+    across, up = map(typography.variable, names)
+    ax.set_xlabel(across, style=_slant(names[0]), labelpad=0)
+    upright: dict[str, Any] = (
+        dict(rotation=0, va="center", ha="right") if len(names[1]) == 1 else {}
+    )
+    ax.set_ylabel(up, style=_slant(names[1]), **upright)
+
+
+def _slant(name: str) -> Any:
+    return "italic" if len(name) == 1 else "normal"
 
 
 def tick_room(view: Rectangle, count: int = 6) -> float:
@@ -124,7 +132,9 @@ def tick_room(view: Rectangle, count: int = 6) -> float:
     return 2.1 + 0.6 * longest
 
 
-def draw_relief(ax: Any, function: Function, view: Rectangle, style: Style) -> Panel:
+def draw_relief(
+    ax: Any, function: Function, view: Rectangle, style: Style, names: Sequence[str]
+) -> Panel:
     """A lit surface on a 3D Axes. Paths are projected by hand and drawn over it, never behind."""
     from mpl_toolkits.mplot3d.proj3d import proj_transform
 
@@ -150,7 +160,8 @@ def draw_relief(ax: Any, function: Function, view: Rectangle, style: Style) -> P
         rstride=1, cstride=1, shade=False, linewidth=0, antialiased=False, rasterized=True, zorder=1
     )
     ax.plot_surface(x, y, z, facecolors=colours, **skin)
-    ax.set(xlim=view[:2], ylim=view[2:], zlim=(low, high), xlabel="x", ylabel="y")
+    ax.set(xlim=view[:2], ylim=view[2:], zlim=(low, high))
+    ax.set(xlabel=typography.variable(names[0]), ylabel=typography.variable(names[1]))
     ax.set_zlabel("f (log scale)" if logarithmic else "f")
     ax.view_init(elev=42, azim=-62)
     ax.set_box_aspect((1, 1, 0.55), zoom=1.04)

@@ -14,7 +14,7 @@ from trajviz.engine.trajectories import Trajectory
 from trajviz.plotting.contours import Panel
 from trajviz.plotting.pens import Pen
 from trajviz.surfaces import Rectangle, Surface
-from trajviz.surfaces.constraints import Constraint, Disc
+from trajviz.surfaces.constraints import Constraint
 from trajviz.tracing import Array
 
 MILESTONES = np.array([k * 10**decade for decade in range(7) for k in (1, 3)])
@@ -155,13 +155,7 @@ def draw_start(panel: Panel, start: Array, size: float = 1.0) -> None:
 
 def draw_constraint(panel: Panel, constraint: Constraint) -> None:
     """The feasible set's border, with the rest of a flat view dimmed."""
-    if isinstance(constraint, Disc):
-        angles = np.linspace(0, 2 * np.pi, 181)
-        border = constraint.centre + constraint.radius * np.c_[np.cos(angles), np.sin(angles)]
-    else:
-        corners = constraint.bounds.at(np.array([(0, 1, 1, 0, 0), (0, 0, 1, 1, 0)]))
-        border = np.transpose([np.interp(np.linspace(0, 4, 161), range(5), c) for c in corners])
-    theme = panel.style.theme
+    border, theme = constraint.outline, panel.style.theme
     outline = Line2D(*panel.place(border).T, color=theme.ink, linewidth=0.7 * panel.style.scale)
     panel.ax.add_artist(outline).set(zorder=2, gid="constraint")
     if panel.ax.name != "3d":

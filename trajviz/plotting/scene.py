@@ -41,7 +41,7 @@ def view_of(task: Task, runs: Iterable[Runs], given: str | Sequence[float] | Non
     """
     surface = task.surface
     if given:
-        return surface.domain if isinstance(given, str) else Rectangle(*given)
+        return surface.domain.upright if isinstance(given, str) else Rectangle(*given)
     goals = np.reshape(surface.minima, (-1, 2))
     points = [goals[np.hypot(*(goals - surface.start).T).argsort()[:1]]]
     for trajectory in (t for each in runs for t in each.trajectories if not t.failed):
@@ -143,11 +143,13 @@ class Scene:
 
     def draw_surface(self, ax: Axes, ticks: int = 6) -> Panel:
         if ax.name == "3d":
-            panel = draw_relief(ax, self.task.surface.function, self.view, self.style)
+            panel = draw_relief(
+                ax, self.task.surface.function, self.view, self.style, self.task.surface.axes
+            )
         else:
             panel = draw_contours(ax, self.height_grid, self.style)
             if ticks:
-                label_plane(ax, self.view, ticks)
+                label_plane(ax, self.view, ticks, self.task.surface.axes)
             ax.set_box_aspect(self.aspect)
         self.draw_landmarks(panel)
         return panel

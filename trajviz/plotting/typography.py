@@ -3,6 +3,7 @@
 import math
 import re
 import textwrap
+import unicodedata
 from functools import cache
 
 import numpy as np
@@ -28,6 +29,13 @@ def literal(label: str) -> str:
         else:
             return label
     return label.replace("$", r"\$")
+
+
+def variable(name: str) -> str:
+    """A variable's name. Few text fonts have lowered digits, so those are set as maths."""
+    if match := re.fullmatch(r"(\w)([₀-₉]+)", name):
+        return f"${match[1]}_{{{unicodedata.normalize('NFKC', match[2])}}}$"
+    return literal(unicodedata.normalize("NFKC", name))
 
 
 def number(value: float, _: object = None) -> str:

@@ -1,5 +1,6 @@
 """Encoding frames as GIF, MP4 or WebP. They stream to ffmpeg, which works while we draw."""
 
+import signal
 import subprocess
 import tempfile
 from collections.abc import Iterable
@@ -61,5 +62,10 @@ def write(path: files.PathLike, frames: Iterable[Array], samples: list[Array], f
         ):
             assert ffmpeg.stdin
             ffmpeg.stdin.writelines(frame.data for frame in frames)
-        if ffmpeg.wait():
-            raise OSError(f"ffmpeg failed: {log.read_text(errors='replace')[-300:]}")
+        if status := ffmpeg.wait():
+            how = (
+                f"was stopped ({signal.strsignal(-status)})"
+                if status < 0
+                else f"exited with status {status}"
+            )
+            raise OSError(f"ffmpeg {how}. {log.read_text(errors='replace')[-300:]}".strip())

@@ -42,7 +42,17 @@ def read(path: files.PathLike) -> SurfaceFile:
         described = SurfaceFile.from_table(table)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
-    return described if described.name else described.replace(name=Path(path).stem)
+    if described.function is not None:
+        raise InputError(
+            f"{path}: a surface file is data, and names no code; write loss.py:f in its place"
+        )
+    data = files.found(described.data, path) if isinstance(described.data, str) else described.data
+    return described.replace(name=described.name or Path(path).stem, data=data)
+
+
+def holds(described: SurfaceFile) -> bool:
+    name = find(described.name)
+    return name is not None and entry(name) is described
 
 
 def find(text: str) -> str | None:

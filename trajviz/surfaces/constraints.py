@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from trajviz.surfaces.rectangle import Rectangle
 from trajviz.surfaces.surface import Point
 from trajviz.tracing import Array, Namespace
@@ -13,8 +15,13 @@ class Box:
 
     def project(self, xp: Namespace, point: Array, metric: Array = None) -> Array:
         """Clipping is the projection in the norm of any diagonal metric."""
-        left, right, bottom, top = self.bounds
-        return xp.point(xp.clip(point[0], left, right), xp.clip(point[1], bottom, top))
+        return self.bounds.nearest(xp, point)
+
+    @property
+    def outline(self) -> Array:
+        """Points around it, anticlockwise, shape (n, 2)."""
+        corners = self.bounds.at(np.array([(0, 1, 1, 0, 0), (0, 0, 1, 1, 0)]))
+        return np.transpose([np.interp(np.linspace(0, 4, 161), range(5), c) for c in corners])
 
     def __str__(self) -> str:
         return "the box [{:g}, {:g}] x [{:g}, {:g}]".format(*self.bounds)
@@ -50,6 +57,11 @@ class Disc:
             excess = xp.norm(shrunk) / self.radius - 1
             multiplier = multiplier + excess * xp.dot(shrunk, shrunk) / slope
         return pull / (metric + multiplier)
+
+    @property
+    def outline(self) -> Array:
+        angles = np.linspace(0, 2 * np.pi, 181)
+        return self.centre + self.radius * np.c_[np.cos(angles), np.sin(angles)]
 
     def __str__(self) -> str:
         return "the disc of radius {:g} around ({:g}, {:g})".format(self.radius, *self.centre)

@@ -56,26 +56,49 @@ def _partials() -> dict[str, list[str]]:
 
 @cache
 def _slope(formula: str) -> Callable[..., tuple[Array, ...]]:
-    graph = Graph()
-    value = parse(formula, graph, graph.input("x"), graph.input("y")).value
+    graph, value, *_ = parse(formula)
     return python_function(graph, ["x", "y"], graph.lift(value).lanes)
 
 
-def gradient(graph: Graph, output: Array, inputs: tuple[Traced, ...]) -> list[Array]:
-    """The derivatives of `output` in each of `inputs`, accumulated in reverse."""
-    last = graph.lift(output).lanes[0]
+def gradient(
+    graph: Graph,
+    output: Array,
+    inputs: tuple[Traced, ...],
+    choices: dict[int, list[Array]] | None = None,
+) -> list[Array]:
+    """The derivatives of `output` in each of `inputs`, accumulated in reverse.
+
+    Each side of a `where` is differentiated apart, so that NaN on the unused side stays there.
+    `choices` remembers those derivatives.
+    """
+    last, choices = graph.lift(output).lanes[0], {} if choices is None else choices
     adjoints: dict[int, Array] = {last: 1.0}
+    varying = graph.depending_on(coordinate.lanes[0] for coordinate in inputs)
+
+    def accumulate(index: int, share: Array) -> None:
+        adjoints[index] = adjoints[index] + share if index in adjoints else share
+
     for index in reversed(graph.needed_for([last])):
         op, args, _ = graph.nodes[index]
         if not args or index not in adjoints:
             continue
+        if op == "where":
+            condition, *sides = (_operand(graph, arg) for arg in args)
+            if index not in choices:
+                pairs = zip(
+                    *(gradient(graph, side, inputs, choices) for side in sides), strict=True
+                )
+                choices[index] = [graph.apply("where", condition, *pair) for pair in pairs]
+            for coordinate, slope in zip(inputs, choices[index], strict=True):
+                if varying.intersection(args[1:]):
+                    accumulate(coordinate.lanes[0], _times(adjoints[index], slope))
+            continue
         operands = [_operand(graph, arg) for arg in args]
-        for arg, operand, formula in zip(args, operands, _partials()[op], strict=True):
-            if isinstance(operand, Traced) and formula != "0":
+        for arg, formula in zip(args, _partials()[op], strict=True):
+            if arg in varying and formula != "0":
                 with np.errstate(all="ignore"):
                     (slope,) = _slope(formula)(Tracer(graph), operands[0], operands[-1])
-                share = _times(adjoints[index], slope)
-                adjoints[arg] = adjoints[arg] + share if arg in adjoints else share
+                accumulate(arg, _times(adjoints[index], slope))
     return [adjoints.get(coordinate.lanes[0], 0.0) for coordinate in inputs]
 
 

@@ -4,13 +4,15 @@ import numpy as np
 
 from trajviz.optimizers.geometry import Newton
 from trajviz.surfaces.constraints import Constraint
-from trajviz.surfaces.function import Function
+from trajviz.surfaces.function import Function, Speed
 from trajviz.surfaces.rectangle import Rectangle
 from trajviz.tracing import NUMPY, Array
 
 _NEWTON_SHARES = np.array([1, 0.5, 0.1])[:, None]
 _COMPASS = np.linspace(0, 2 * np.pi, 8, endpoint=False)[:, None]
 _AXES = np.array([(1, -1, 0, 0), (0, 0, 1, -1)])[..., None]
+_ECONOMY = {Speed.TRACED: (1, 1), Speed.BATCHED: (1, 8), Speed.SLOW: (3, 16)}
+"""By how much a costly function's grids are coarser, and its descents fewer."""
 
 
 @np.errstate(all="ignore")
@@ -33,6 +35,8 @@ def dips(
     function: Function, frame: Rectangle, region: Constraint | None, side: int, most: int
 ) -> Array:
     """The `most` lowest points of a grid that have no lower neighbour, shape (2, n)."""
+    coarser, fewer = _ECONOMY[function.speed]
+    side, most = side // coarser | 1, -(-most // fewer)
     grid = kept_in(region, frame.grid(side))
     values = heights(function, grid)
     padded = np.pad(values, 1, constant_values=np.inf)

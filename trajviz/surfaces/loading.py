@@ -1,53 +1,40 @@
-"""From a name, a formula or a file to a surface, searching for whatever it leaves open."""
+"""From a description to a surface, searching for whatever it leaves open."""
 
 import math
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 
 import numpy as np
 
+from trajviz.config import Conditions
 from trajviz.config.surface_file import SurfaceFile
-from trajviz.errors import InputError, unknown
-from trajviz.io import files
-from trajviz.surfaces import catalogue
+from trajviz.errors import InputError
+from trajviz.optimizers.settings import written
+from trajviz.surfaces import sources
 from trajviz.surfaces.constraints import Box, Constraint
 from trajviz.surfaces.descent import descend, heights
 from trajviz.surfaces.function import Function
 from trajviz.surfaces.minima import USUAL, Survey, relief
 from trajviz.surfaces.rectangle import Rectangle
 from trajviz.surfaces.surface import Lowest, Point, Surface
+from trajviz.surfaces.tokens import canonical
+from trajviz.surfaces.variables import shown
 from trajviz.tracing import NUMPY, Array
 
 
-def portable(surface: str | SurfaceFile) -> str | SurfaceFile:
-    """The surface as a saved experiment holds it: a file's content in place of its path."""
-    if isinstance(surface, str) and files.suffix_of(surface) == "toml":
-        return catalogue.read(surface)
-    return surface
-
-
-def described(given: str | SurfaceFile) -> SurfaceFile:
-    surface = portable(given)
-    if isinstance(surface, SurfaceFile):
-        return surface
-    if name := catalogue.find(surface):
-        return catalogue.entry(name)
-    if re.fullmatch(r"[^\W\d]{3}[\w .'-]*", surface):
-        try:
-            Function(surface)
-        except InputError as error:
-            if "unknown name" in str(error):
-                raise unknown("surface", surface, catalogue.names()) from error
-    return SurfaceFile(formula=surface)
-
-
-def load_surface(given: str | SurfaceFile) -> Surface:
-    entry = described(given)
-    function = Function(entry.formula)
+def load_surface(given: str | SurfaceFile, conditions: Conditions) -> Surface:
+    entry = sources.described(given)
+    function = sources.function_of(entry, conditions)
+    own = {canonical(name): value for name, value in (entry.constants or {}).items()}
+    asked = {*map(canonical, conditions.set or ())}
+    changed = {k: v for k, v in function.constants.items() if k in asked and own.get(k) != v}
+    if conditions.data is not None and entry.data is not None:  # What it states is of other rows.
+        entry = SurfaceFile(formula=entry.formula, name=entry.name)
+    if changed and not _still_lowest(entry, function):
+        entry = entry.replace(minima=(), minimum=None)
     view = Rectangle(*entry.view) if entry.view else None
-    border = Box(Rectangle(*entry.domain)) if entry.domain else None
+    border = Box(bounds) if (bounds := sources.border_of(entry)) else None
     survey = cache(lambda frame: Survey.of(function, border, [frame]))
     if border:
         domain = border.bounds
@@ -74,7 +61,20 @@ def load_surface(given: str | SurfaceFile) -> Surface:
         provisional=lowest not in (Lowest.LOCAL, Lowest.NONE),
         about=entry.about,
         source=entry.source,
+        variant=tuple(f"{shown(k)} = {written(v)}" for k, v in changed.items() if entry.name),
     )
+
+
+def _still_lowest(entry: SurfaceFile, function: Function) -> bool:
+    """Whether the stated minima are those of the function with other constants too."""
+    if not entry.minima:
+        return False
+    border = Box(Rectangle(*entry.domain)) if entry.domain else None
+    survey = Survey.of(function, border, [border.bounds if border else USUAL], entry.minima)
+    values, slack = heights(function, np.transpose(entry.minima)), 1e-9 * survey.unit
+    stated = values.min() if entry.minimum is None else entry.minimum
+    lowest = not survey.unbounded and survey.values.min(initial=np.inf) >= stated - slack
+    return bool(lowest and np.abs(values - stated).max() <= slack)
 
 
 def searched(

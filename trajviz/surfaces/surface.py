@@ -1,5 +1,6 @@
 """A function on the plane, and what is known about it."""
 
+import hashlib
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -7,6 +8,7 @@ from enum import Enum
 
 from trajviz.surfaces.function import Function
 from trajviz.surfaces.rectangle import Rectangle
+from trajviz.surfaces.variables import shown
 
 Point = tuple[float, float]
 
@@ -49,25 +51,48 @@ class Surface:
     """Whether a run that ends below `minimum` corrects it."""
     about: str = ""
     source: str = ""
+    variant: tuple[str, ...] = ()
+    """How it differs from the surface of that name: other constants, or a rotation."""
 
     @property
     def formula(self) -> str:
         return self.function.formula
 
     @property
+    def axes(self) -> tuple[str, str]:
+        """The variables, as they are printed."""
+        first, second = map(shown, self.function.variables)
+        return first, second
+
+    @property
+    def label(self) -> str:
+        """Its name in tables."""
+        return self.qualified(self.name)
+
+    @property
     def title(self) -> str:
-        return self.equation if self.name == self.formula else self.name
+        """Its name in figures."""
+        return self.qualified(self.equation if self.name == self.formula else self.name)
+
+    def qualified(self, name: str) -> str:
+        return f"{name} ({', '.join(self.variant)})" if self.variant else name
 
     @property
     def equation(self) -> str:
         """The formula with raised exponents and real minus signs."""
+        if not self.function.has_formula:
+            return self.formula
         raised = re.sub(r"\^(\d+)(?![\d.e])", lambda m: m[1].translate(SUPERSCRIPTS), self.formula)
-        return "f = " + raised.replace("-", "−").replace("*", "·")
+        names = dict(zip(self.function.variables, self.axes, strict=True))
+        raised = re.sub(r"[a-z][a-z0-9]*", lambda word: names.get(word[0], word[0]), raised)
+        mean = "mean of " * (self.function.table is not None)
+        return f"f = {mean}" + raised.replace("-", "−").replace("*", "·")
 
     @property
     def stem(self) -> str:
         """What its files are named after."""
-        return "formula" if self.name == self.formula else self.name
+        digest = hashlib.sha256(self.function.identity.encode()).hexdigest()[:6]
+        return f"formula-{digest}" if self.name == self.formula else self.name
 
     @property
     def known(self) -> bool:
@@ -90,6 +115,9 @@ class Surface:
     @property
     def description(self) -> str:
         """The formula as understood, and f*."""
-        name = "" if self.name == self.formula else f"{self.name}: "
-        goal = f"; f* is {self.lowest.value}, {self.minimum:.6g}"
-        return f"{name}f(x, y) = {self.formula}{goal * (self.lowest != Lowest.NONE)}"
+        name = self.qualified("" if self.name == self.formula else self.name).strip()
+        function, goal = self.function, f"; f* is {self.lowest.value}, {self.minimum:.6g}"
+        verb = "=" if function.has_formula else "is"
+        stated = f"f({', '.join(function.variables)}) {verb} {self.formula}"
+        text = ", ".join(filter(None, [stated, function.remark]))
+        return f"{name and f'{name}: '}{text}{goal * (self.lowest != Lowest.NONE)}"

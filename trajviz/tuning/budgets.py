@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from trajviz.engine.task import Task
 from trajviz.optimizers.stepper import Stacking, Stepper
 
 REPEATS = 3
@@ -73,6 +74,6 @@ BUDGETS = {
 }
 
 
-def shared_by(optimizers: Iterable[Stepper]) -> Budget:
+def shared_by(tasks: Iterable[Task], optimizers: Iterable[Stepper]) -> Budget:
     """The budget that the slowest of them can afford."""
-    return BUDGETS[min((o.stacking for o in optimizers), default=Stacking.COMPILED)]
+    return BUDGETS[min([*(task.affords for task in tasks), *(o.stacking for o in optimizers)])]

@@ -55,10 +55,12 @@ def _spread(count: int, dimensions: int, rng: np.random.Generator) -> Array:
     return (rng.random(dimensions) + np.outer(np.arange(count), strides)) % 1
 
 
-def budget_for(optimizers: Sequence[Stepper], variations: Sequence[Variation] = ()) -> Budget:
+def budget_for(
+    tasks: Sequence[Task], optimizers: Sequence[Stepper], variations: Sequence[Variation] = ()
+) -> Budget:
     """An optimizer with nothing to tune costs the others nothing."""
     return budgets.shared_by(
-        o for o in optimizers if o.lacks_rate or any(v.parameter(o) for v in variations)
+        tasks, (o for o in optimizers if o.lacks_rate or any(v.parameter(o) for v in variations))
     )
 
 

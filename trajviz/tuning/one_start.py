@@ -16,7 +16,8 @@ from trajviz.tuning import measure, space
 from trajviz.tuning.stored import Kind, Search, Settings, Tuning
 
 FEW_RATES = 40
-"""If one optimizer must try its rates one by one, all begin with this many, over the same range."""
+"""If the problem is costly, or an optimizer must try its rates one by one, all begin with this
+many, over the same range."""
 SEEDS = 8
 SLOWER, MORE_STEPS = 1.25, 3
 """`smooth` may take this many times the steps of `best`, or this many more."""
@@ -41,7 +42,7 @@ class Trials(NamedTuple):
 def tuned(experiment: Kind, task: Task, optimizers: Sequence[Stepper]) -> Tuning[Kind]:
     """Every missing rate, chosen by the experiment's policy."""
     policy, lacking = experiment.tune, [o for o in optimizers if o.lacks_rate]
-    few = any(optimizer.stacking < Stacking.RATES for optimizer in lacking)
+    few = task.affords < Stacking.COMPILED or any(o.stacking < Stacking.RATES for o in lacking)
 
     def search(optimizer: Stepper) -> Search:
         def run() -> list[Settings]:

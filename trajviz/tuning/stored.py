@@ -1,10 +1,11 @@
 """The tuning loop of every command, and the values that it leaves in the experiment."""
 
 import hashlib
+import re
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from trajviz.config import Appearance, SurfaceExperiment
 from trajviz.config.base import Tuned
@@ -127,6 +128,17 @@ class Tuning(Generic[Kind]):
         }
 
 
+def _placeless(value: Any) -> Any:
+    """Without the paths of data and code. They count by what they compute, wherever they lie."""
+    if isinstance(value, dict):
+        return {
+            k: _placeless(v) for k, v in value.items() if k not in ("data", "function", "gradient")
+        }
+    if isinstance(value, list):
+        return list(map(_placeless, value))
+    return re.sub(r"^[^=]*/(?=[^/]*\.py)", "", value) if isinstance(value, str) else value
+
+
 def _digest(experiment: SurfaceExperiment, searches: Sequence[Search], texts: Sequence[str]) -> str:
     """A hash of the values and of all that they depend on, which leaves out how a figure looks."""
     if isinstance(experiment, OnSurface):
@@ -134,9 +146,9 @@ def _digest(experiment: SurfaceExperiment, searches: Sequence[Search], texts: Se
         starts = [search.task.surface.start for search in searches[:1]]
     else:
         relevant, starts = experiment.fields().keys() - Appearance.fields().keys(), []
-    table = experiment.to_table()
+    table = _placeless(experiment.to_table())
     question = [(name, table.get(name)) for name in sorted(relevant - {"tuned", "candidates"})]
-    formulas = list(dict.fromkeys(search.task.surface.formula for search in searches))
+    formulas = list(dict.fromkeys(search.task.surface.function.identity for search in searches))
     rules = [
         fingerprint(o, experiment.steps)
         for o in {s.optimizer.key: s.optimizer for s in searches}.values()

@@ -4,6 +4,7 @@ import { clamp, sequence } from "./numbers.js";
 
 const DRAFT_DENSITY = 0.4;
 const SETTLE_MS = 150;
+const MOST_TERMS = 3e7;
 
 /** Paints a quick draft while the view moves, and the sharp picture once it rests. */
 export function contourPainter(canvas) {
@@ -25,7 +26,32 @@ export function contourPainter(canvas) {
   };
 }
 
-function sample(surface, { view: [left, right, bottom, top] }, columns, rows) {
+/** Heights by row and column. A mean over much data is taken on a coarser grid, and interpolated. */
+function sample(surface, frame, columns, rows) {
+  const side = Math.floor(Math.sqrt(MOST_TERMS / (surface.data?.count ?? 0)));
+  if (side * side >= columns * rows) return sampleEach(surface, frame, columns, rows);
+  const coarse = sampleEach(surface, frame, side, side);
+  const cell = (index, count) => {
+    const place = ((index + 0.5) / count) * side - 0.5;
+    const first = clamp(Math.floor(place), 0, side - 2);
+    return [first, place - first];
+  };
+  const across = sequence(columns, (column) => cell(column, columns));
+  const heights = new Float64Array(columns * rows);
+  for (let row = 0; row < rows; row++) {
+    const [j, v] = cell(row, rows);
+    const line = sequence(
+      side,
+      (i) => (1 - v) * coarse[j * side + i] + v * coarse[(j + 1) * side + i],
+    );
+    across.forEach(([i, u], column) => {
+      heights[row * columns + column] = (1 - u) * line[i] + u * line[i + 1];
+    });
+  }
+  return heights;
+}
+
+function sampleEach(surface, { view: [left, right, bottom, top] }, columns, rows) {
   const heights = new Float64Array(columns * rows);
   for (let row = 0; row < rows; row++) {
     const y = top - ((row + 0.5) / rows) * (top - bottom);

@@ -17,7 +17,8 @@ export function buildControls(app) {
 }
 
 function startField(app) {
-  const input = element("input", { type: "text", id: "start", title: "x, y", autocomplete: "off" });
+  const title = app.state.surface.variables.join(", ");
+  const input = element("input", { type: "text", id: "start", title, autocomplete: "off" });
   const show = numberField(input, 2, (point) => {
     const start = allowedStart(app.state.surface, point);
     if (start) app.update({ start });

@@ -2,6 +2,7 @@
 
 import { parseNumbers } from "./numbers.js";
 import { allowedStart, allows, allowsView, NOISE, openingState } from "./state.js";
+import { SURFACES } from "./surfaces.js";
 
 const STEP = { low: 0, high: model.steps, brackets: "[]", whole: true };
 
@@ -26,7 +27,7 @@ export function toFragment(state) {
 /** The state that a fragment describes. An entry that is not valid is ignored. */
 export function fromFragment(fragment) {
   const entries = new URLSearchParams(fragment.replace(/^#/, ""));
-  const opening = openingState(model.surfaces.find(({ word }) => word === entries.get("surface")));
+  const opening = openingState(SURFACES.find(({ word }) => word === entries.get("surface")));
   const { surface } = opening;
   const number = (name, range, otherwise) => {
     const [value] = parseNumbers(entries.get(name), 1) ?? [NaN];

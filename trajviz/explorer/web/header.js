@@ -4,6 +4,7 @@ import { plotCommand } from "./command.js";
 import { element, find, setText } from "./dom.js";
 import { toFragment } from "./fragment.js";
 import { openingState } from "./state.js";
+import { SURFACES } from "./surfaces.js";
 
 /** A page inside a notebook has no address of its own. */
 export const ADDRESSED = location.protocol !== "about:";
@@ -25,7 +26,7 @@ async function copy(text) {
 }
 
 export function connectHeader(app) {
-  const tabs = model.surfaces.map((surface) => {
+  const tabs = SURFACES.map((surface) => {
     const onclick = () => app.update({ ...openingState(surface), on: app.state.on });
     return element("button", { type: "button", onclick }, surface.title);
   });
@@ -42,9 +43,10 @@ export function showHeader({ surface, on }) {
   setText(find("#title"), surface.title);
   setText(find("#formula"), surface.formula);
   find("#formula").title = surface.formula;
+  setText(find("#variables"), surface.variables.join(", "));
   setText(find("#method"), surface.method);
   find("#copy-command").disabled = !on.includes(true);
-  model.surfaces.forEach((each, i) => {
+  SURFACES.forEach((each, i) => {
     find("#surfaces").children[i].ariaPressed = String(each === surface);
   });
 }

@@ -33,7 +33,7 @@ export function connectHover(map, chart, app) {
     const { run, step } = nearestStep(app, pixelOf(event));
     const [x, y] = run ? run.rows[step] : app.mapFrame.point(pixelOf(event));
     show(event, { step }, run ? `${run.optimizer.label}, step ${step}` : "", [
-      ["x, y", briefList([x, y], 4)],
+      [app.state.surface.variables.join(", "), briefList([x, y], 4)],
       ["f", brief(app.state.surface.value(x, y), 4)],
     ]);
   });

@@ -28,9 +28,9 @@ export function drawMap(canvas, frame, scene) {
   const context = blankContext(canvas);
   const weight = clamp(frame.width / 800, 0.72, 1.15);
   const { domain, constraint } = state.surface;
-  drawRegion(context, frame, { bounds: domain }, `${theme.paper}77`, theme.contour);
+  drawRegion(context, frame, domain, `${theme.paper}77`, theme.contour);
   if (constraint) drawRegion(context, frame, constraint, `${theme.muted}29`, theme.ink);
-  drawTicks(context, frame, theme);
+  drawTicks(context, frame, state.surface.variables, theme);
   const ends = runs.map((run, i) => {
     context.globalAlpha = scene.opacity(run);
     return drawPath(context, frame, run, thinned(pens[i], weight), scene);
@@ -55,12 +55,8 @@ export function drawMap(canvas, frame, scene) {
 }
 
 /** The border of a box or a disc, with a veil over all that lies outside. */
-function drawRegion(context, frame, { bounds, round }, veil, edge) {
-  const [left, right, bottom, top] = bounds;
-  const [x, y] = frame.pixel([left, top]);
-  const [width, height] = [frame.x(right) - x, frame.y(bottom) - y];
-  const border = new Path2D();
-  border.roundRect(x, y, width, height, round ? { x: width / 2, y: height / 2 } : 0);
+function drawRegion(context, frame, outline, veil, edge) {
+  const border = new Path2D(`M${outline.map((point) => frame.pixel(point)).join("L")}Z`);
   const outside = new Path2D(border);
   outside.rect(0, 0, frame.width, frame.height);
   context.fillStyle = veil;
@@ -68,21 +64,24 @@ function drawRegion(context, frame, { bounds, round }, veil, edge) {
   stroke(context, border, edge, 1);
 }
 
-function drawTicks(context, frame, theme) {
+function drawTicks(context, frame, [across, up], theme) {
   const [left, right, bottom, top] = frame.view;
   context.fillStyle = theme.muted;
   for (const value of ticks(left, right, frame.width / 80)) {
     const x = frame.x(value);
-    if (x < 36 || x > frame.right - 16) continue;
+    if (x < 36 || x > frame.right - 36 - context.measureText(across).width) continue;
     context.fillRect(x - 0.5, frame.bottom - 5, 1, 5);
     write(context, brief(value, 11), x, frame.bottom - 8, "center", "bottom");
   }
   for (const value of ticks(bottom, top, frame.height / 70)) {
     const y = frame.y(value);
-    if (y < 12 || y > frame.bottom - 26) continue;
+    if (y < 32 || y > frame.bottom - 26) continue;
     context.fillRect(0, y - 0.5, 5, 1);
     write(context, brief(value, 11), 9, y, "left", "middle");
   }
+  Object.assign(context, { fillStyle: theme.ink, font: "italic 13px system-ui, sans-serif" });
+  write(context, across, frame.right - 10, frame.bottom - 7, "right", "bottom");
+  write(context, up, 9, 8, "left", "top");
 }
 
 /** Draws the path so far. If it ends beyond the frame, returns the segment on which it left. */

@@ -48,3 +48,11 @@ export function ticks(low, high, count, finest = 0) {
   const first = Math.ceil(low / stride);
   return sequence(Math.floor(high / stride) - first + 1, (i) => (first + i) * stride);
 }
+
+/** Packed numbers of some `Kind`, in `count` equal parts. */
+export function unpacked(text, Kind, count) {
+  const bytes = Uint8Array.from(atob(text), (character) => character.charCodeAt(0));
+  const numbers = new Kind(bytes.buffer);
+  const width = numbers.length / count;
+  return sequence(count, (part) => numbers.subarray(part * width, (part + 1) * width));
+}

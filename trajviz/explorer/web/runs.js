@@ -1,13 +1,8 @@
 // The loop around the printed steps, and how each run ended.
 
-import { sequence } from "./numbers.js";
+import { unpacked } from "./numbers.js";
 
-const SAMPLES = (() => {
-  const bytes = Uint8Array.from(atob(model.samples), (character) => character.charCodeAt(0));
-  const numbers = new Float64Array(bytes.buffer);
-  const width = numbers.length / model.steps;
-  return sequence(model.steps, (step) => numbers.subarray(step * width, (step + 1) * width));
-})();
+const SAMPLES = unpacked(model.samples, Float64Array, model.steps);
 
 /** A run for each optimizer that is switched on. */
 export function followAll(state) {
@@ -21,20 +16,20 @@ function follow({ surface, start, noise }, optimizer, values) {
   const names = Object.keys(surface.records);
   const [divergedAt, undefinedAt] = ["diverged_at", "undefined_at"].map((n) => names.indexOf(n));
   const rows = [optimizer.init(values, start)];
-  let records = surface.watch(Object.values(surface.records), start, start, 0);
+  let records = surface.watch(surface, Object.values(surface.records), start, start, 0);
   for (
     let t = 1;
     t <= model.steps && Math.min(records[divergedAt], records[undefinedAt]) > t;
     t++
   ) {
-    const row = optimizer.step(surface, values, rows[t - 1], t, noise, SAMPLES[t - 1]);
-    records = surface.watch(records, row, rows[t - 1], t);
+    const row = optimizer.step(surface.atStep(t), values, rows[t - 1], t, noise, SAMPLES[t - 1]);
+    records = surface.watch(surface, records, row, rows[t - 1], t);
     if (Number.isFinite(row[0]) && Number.isFinite(row[1])) rows.push(row);
   }
   const xs = rows.map((row) => row[0]);
   const ys = rows.map((row) => row[1]);
   const fs = rows.map((row) => surface.value(row[0], row[1]));
-  const [code, at] = surface.ending(records, rows.at(-1), start);
+  const [code, at] = surface.ending(surface, records, rows.at(-1), start);
   const { name, words } = model.outcomes[code];
   const strayed = records[names.indexOf("left_at")] < Infinity ? ", left the domain" : "";
   const spent = rows[Math.min(at, rows.length - 1)].at(-1);

@@ -1,5 +1,7 @@
 // What the reader has chosen, and which choices are valid. A view is [left, right, bottom, top].
 
+import { SURFACES } from "./surfaces.js";
+
 export const NOISE = {
   name: "noise",
   low: 0,
@@ -8,7 +10,7 @@ export const NOISE = {
   expected: "a number from 0 up",
 };
 
-export function openingState(surface = model.surfaces[model.opening]) {
+export function openingState(surface = SURFACES[model.opening]) {
   return {
     surface,
     start: surface.start,
