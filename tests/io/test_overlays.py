@@ -45,7 +45,7 @@ def test_paths_read_as_people_save_them(text, tmp_path):
         ('x,y\n"1,234",2.5\n3,4\n', "both"),
         ("step,loss\n0,5\n1,4\n", "which of its 2 columns"),
         ('x,y\n"1,234",2\n3,4\n', "thousands"),
-        ("optimizer,x,y\nadam,1,2\nadam,3,4\nTotal,4,6\n", "'Total' has 1"),
+        ("optimizer,x,y\nadam,1,2\nadam,3,4\nTotal,4,6\n", "summary"),
         ("", "no rows"),
     ],
 )

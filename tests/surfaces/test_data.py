@@ -162,6 +162,8 @@ def test_tables_read_as_people_save_them(text, tmp_path):
         (LOSS, b"size,price\n1,2\n2,\n", "line 3: column price holds nothing"),
         (LOSS, b"size,price\n1,2\n2,nan\n", "line 3.*not a finite"),
         (LOSS, b"size,price\n1,2\nTotal,2\n", "line 3.*'Total'"),
+        (LOSS, b"town,size,price\nUlm,1,2\nHof,2,2\nTotal,3,4\n", "line 4 looks like a summary"),
+        ("(w*size - prise)^2", b"size,price\n1,2\n", "did you mean 'price'"),
         (LOSS, b"size,cost\n1,2\n", "two variables.*the columns are size and cost"),
         (LOSS, b"size,price,Price\n1,2,3\n", "2 columns named price"),
         (LOSS, b"1,2\n3,4\n", "names its columns"),

@@ -59,7 +59,7 @@ class BasinMap(Report[Basins]):
     def __init__(self, experiment: Basins) -> None:
         saved = setup.loaded(experiment)
         task, region = setup.over_region(saved)
-        self.task, self.region = task, region.upright
+        self.task, self.region, self._turned = task, region.upright, region
         named = setup.make_optimizers(experiment.optimizers, task)
         side, count = experiment.grid, len(named)
         if count * side**2 > MAX_CELLS:
@@ -95,7 +95,9 @@ class BasinMap(Report[Basins]):
                 near = distances.min(axis=0) < self.task.surface.domain.size / 100
                 found = near | (kind == Outcome.REACHED)
                 basin[runs] = np.where(found, distances.argmin(axis=0), Elsewhere.SETTLED)
-        basin[~self.task.admits(result.start)] = Elsewhere.EXCLUDED
+        basin[~(self.task.admits(result.start) & self._turned.holds(result.start))] = (
+            Elsewhere.EXCLUDED
+        )
         steps = np.where(result.reached, result.reached_at, result.records["moved_at"])
         return {
             "final": np.where(result.failed | (basin == Elsewhere.EXCLUDED), np.nan, result.final),

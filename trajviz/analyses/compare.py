@@ -243,7 +243,7 @@ class Comparison(Report[Compare]):
         columns = [[row[index] for row in self.results] for index in order]
         return Standings(
             optimizers=[self.optimizers[index] for index in order],
-            surfaces=[row[0].task.surface.title for row in self.results],
+            surfaces=[row[0].task.surface.title.replace("turned ", "") for row in self.results],
             scores=np.array([[Score.of([result]).mean for result in c] for c in columns]),
             overall=[str(_standing(ranking, index)[0]) for index in order],
             ranks=[ranking.text(index) for index in order],

@@ -22,6 +22,7 @@ _LONGEST_LINE = 3_000_000
 _SEPARATORS = "\t;|, "
 _NUMBER = re.compile(r"[-+−]?((\d+[.,]?\d*|[.,]\d+)(e[-+−]?\d+)?|inf|nan)", re.IGNORECASE)
 _GROUPED = re.compile(r"[-+−]?[1-9]\d{0,2},\d{3}")
+_SUMMARY = re.compile(r"((grand |sub)?totals?|sum|mean|average):?", re.IGNORECASE)
 _MISSING = {"", "na", "null", "none"}
 
 
@@ -152,6 +153,11 @@ class Delimited:
         for row in rows:
             if len(row.cells) > self.width:
                 self._refuse_extra_cells(row)
+        summary = next(filter(_SUMMARY.fullmatch, rows[-1].cells), None)
+        if summary and not any(summary in row.cells for row in rows[:-1]):
+            raise InputError(
+                f"{self.path}, line {rows[-1].line} looks like a summary, {summary!r}; delete it"
+            )
         return rows
 
     def texts(self, column: int) -> list[str]:

@@ -102,6 +102,13 @@ def wrapped(text: str, size: float, width: float) -> str:
 
 def shortened(text: str, size: float, width: float) -> str:
     """The text, cut with an ellipsis if it is wider than `width` inches."""
+    name, bracket, variant = text.rpartition(" (")
+    if (
+        name
+        and text.endswith(")")
+        and (rest := width - width_of(bracket + variant, size)) > width / 3
+    ):
+        return shortened(name, size, rest) + bracket + variant
     while len(text) > 2 and (natural := width_of(text, size)) > width:
         text = text[: min(len(text) - 2, int(len(text) * width / natural))] + "…"
     return text

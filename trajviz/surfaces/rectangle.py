@@ -129,6 +129,7 @@ class TurnedRectangle(Rectangle):
     def corners(self) -> list[tuple[float, float]]:
         return [self.turn.point(x, y) for x in self[:2] for y in self[2:]]
 
+    @np.errstate(all="ignore")
     def holds(self, point: Array) -> Array:
         return super().holds(self.turn.back(point[0], point[1]))
 

@@ -50,6 +50,10 @@ def resolved(
         ]
     free = [t for t in tokens if t.is_name and t.text not in reserved and t.text not in given]
     _check_case([t for t in words if t.text not in (*reserved, "x", "y", "x1", "x2")])
+    unused = {*given} - {token.text for token in tokens}
+    for token in free if not declared else ():
+        if len(token.text) > 2 and (near := hint(token.text, unused, 0.75)):
+            raise InputError(f"formula, column {token.column}: unknown name {token.typed!r}{near}")
     first, second = declared or _ordered(free, known, lone=bool(given))
     return tokens, (first, second)
 
