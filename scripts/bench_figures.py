@@ -24,6 +24,7 @@ with tempfile.TemporaryDirectory() as folder:
         {
             "plain matplotlib script": peer("plain_plot.py"),
             "trajviz plot beale": ours("plot", "beale"),
+            "the same, vivid": ours("plot", "beale", "--theme", "vivid"),
             "the same, first ever run": ours("plot", "beale", cache="empty-{}"),
             "the same, 5,000 steps": ours("plot", "beale", "--steps", "5000"),
             "trajviz plot beale all": ours("plot", "beale", "all"),

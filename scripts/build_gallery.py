@@ -14,7 +14,15 @@ OPENING = """\
 # Gallery
 
 Each picture comes from the experiment file beside it: `trajviz render gallery/NAME.toml`.
-`python scripts/build_gallery.py` rebuilds them all, and this page.
+`python scripts/build_gallery.py` rebuilds them all, and this page. The field's best-known pictures
+are redrawn under [classics](classics/README.md).
+"""
+CLASSICS = """\
+# Classics
+
+Well-known pictures, redrawn from their published descriptions. Each is one experiment file, and a
+test checks the behaviour that it is known for. The starts and rates are ours, except those from Dive
+into Deep Learning, whose printed end points we reproduce.
 """
 CLOSING = """\
 ## training
@@ -31,9 +39,9 @@ alone; [the training page](../docs/training.md#results) has their commands.
 def command_line(path):
     """The command that says the same as the file, where there is one."""
     table = tomllib.loads(path.read_text())
-    kind = COMMANDS[table.pop("command")]
-    if not kind.in_cli:
-        return f"trajviz render gallery/{path.name}"
+    kind = COMMANDS[table.pop("command", "plot")]
+    if not kind.in_cli or path.parent != GALLERY:
+        return f"trajviz render {path.relative_to(GALLERY.parent).as_posix()}"
     words, fields = ["trajviz", kind.command], kind.fields()
     for name in (name for name in table if name in fields):
         value, about = table[name], fields[name].metadata
@@ -43,8 +51,9 @@ def command_line(path):
             words += values
         elif isinstance(value, bool):
             words.append(flag if value else f"--no-{flag[2:]}")
-        elif about.get("repeated"):
-            words += [word for item in values for word in (flag, item)]
+        elif about.get("repeated") and not isinstance(values[0], int | float):
+            items = (item if isinstance(item, str) else ",".join(map(str, item)) for item in values)
+            words += [word for item in items for word in (flag, item)]
         else:
             words += [flag, ",".join(map(str, values))]
     return shlex.join(words)
@@ -64,3 +73,5 @@ if __name__ == "__main__":
     paths = sorted(GALLERY.glob("*.toml"), key=lambda path: (order.get(path.stem, 0), path))
     sections = [build(path, GALLERY) for path in paths]
     (GALLERY / "README.md").write_text("\n".join([OPENING, *sections, CLOSING]))
+    classics = [build(path, path.parent) for path in sorted(GALLERY.glob("classics/*.toml"))]
+    (GALLERY / "classics/README.md").write_text("\n".join([CLASSICS, *classics]))

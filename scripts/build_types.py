@@ -59,6 +59,7 @@ LOOSER = {
     "on": "SurfaceLike",
     "overlay": "OverlayLike",
     "set": "ConstantsLike",
+    "start": "Numbers | None",
     "gradient": "CodeLike | None",
     "data": "DataLike | None",
     "Train.data": "PathLike | None",
@@ -85,7 +86,10 @@ def keys(kind):
         about = field.metadata
         if about and not (about.get("argument") or about.get("hidden")):
             hint = LOOSER.get(f"{kind.__name__}.{name}") or LOOSER.get(name) or accepted(field.type)
-            yield name, f"{hint} | Sequence[{hint}]" if about.get("repeated") else hint
+            yield (
+                name,
+                f"{hint} | Sequence[{hint}]" if about.get("repeated") and name != "start" else hint,
+            )
 
 
 def keywords():

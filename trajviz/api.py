@@ -53,8 +53,11 @@ def build(experiment: Experiment) -> Report[Any]:
 
             return Animation.of(experiment)
         case config.Run():
+            from trajviz.analyses import varying
             from trajviz.analyses.paths import Paths
 
+            if sheet := varying.panels(experiment):
+                return build(sheet)
             return Paths.of(experiment)
         case config.Compare():
             from trajviz.analyses.compare import Comparison

@@ -119,10 +119,15 @@ def test_outcomes_are_named_as_python_names_them(visit):
     assert any(run.outcome == Outcome.MOVING and 0 <= run.values[-1] < 1e-4 for run in seen)
 
 
-@pytest.mark.parametrize("theme", ["light", "dark"])
+@pytest.mark.parametrize("theme", ["light", "dark", "vivid"])
 def test_pens_are_those_of_the_figures(visit, theme):
     names = ["adam", "lion", "adam", "sgd", "yogi", "adan", "nadam"]
-    tab = visit(explore("booth", *names, steps=5, tune="off"), color_scheme=theme)
+    tab = visit(
+        explore(
+            "booth", *names, steps=5, tune="off", theme="vivid" if theme == "vivid" else "quiet"
+        ),
+        color_scheme=theme.replace("vivid", "dark"),
+    )
     expected = [
         [pen.colour, list(pen.dashes)] for pen in pens(names, Style.of(Appearance(theme=theme)))
     ]

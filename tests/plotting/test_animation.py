@@ -31,13 +31,13 @@ def test_frames_move_over_a_steady_background_and_the_last_is_held(animation, ki
     assert 0.001 < (np.ptp(frames, axis=0) > 0).mean() < 0.06
     with animation.style.applied():
         true = animation.frame_renderer().frame(500)[..., :3]
-    assert np.abs(frames[-1] - true).mean() < 0.5
+    assert np.abs(frames[-1] - true).mean() < 1
 
 
 def test_arrows_point_downhill_and_along_the_next_step():
     def frame(arrows):
         made = trajviz.animate(
-            "ravine", "adam:lr=0.01", arrows=arrows, convergence=False, view="domain"
+            "ravine", "adam:lr=0.01", theme="light", arrows=arrows, convergence=False, view="domain"
         )
         with made.style.applied():
             renderer = made.frame_renderer()

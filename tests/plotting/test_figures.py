@@ -36,7 +36,8 @@ def test_the_figure_shows_the_runs_and_names_rate_and_outcome():
             lines_by_label(chart)[runs.label].get_ydata(), runs.values.clip(1e-12)
         )
         assert f"{runs.label}, lr {runs.rate:g}: {runs.outcome_text}" in legend_texts(figure)
-    assert lines_by_label(contour)["Adam"].get_markevery() == [1, 3, 10, 30, 100, 300]
+    (marks,) = (line for line in contour.lines if line.get_gid() == "steps-4")
+    assert (marks.get_xydata() == figure.report["adam"].points[[1, 3, 10, 30, 100, 300]]).all()
     assert (
         len({(line.get_color(), line.get_marker()) for line in lines_by_label(contour).values()})
         == 6
@@ -151,7 +152,7 @@ def test_labels_stay_text(label, tmp_path):
         "sphere", f"adam:lr=0.1,label={label}", title=label, steps=5, output=tmp_path / "f.svg"
     )
     texts = [element.text or "" for element in ElementTree.parse(tmp_path / "f.svg").iter()]
-    assert label in texts and any(text.startswith(f"{label}, lr 0.1") for text in texts)
+    assert f"(a) {label}" in texts and any(text.startswith(f"{label}, lr 0.1") for text in texts)
 
 
 def test_drawing_on_the_callers_axes_leaves_global_settings_alone():

@@ -2,7 +2,6 @@
 
 import base64
 import tempfile
-from dataclasses import replace
 from pathlib import Path
 
 from trajviz.analyses.paths import Paths
@@ -24,19 +23,13 @@ class Animation(Paths):
         if experiment.arrows:
             note += " Arrows show directions: thin, downhill; coloured, the next step."
         with self.style.applied():
-            convergence = experiment.convergence is not False
             scene = Scene.of(self.task, self.runs, experiment, self.style, 0.76)
-            scene = replace(scene, log_time=True)
-            return FrameRenderer(
-                self.layout(), scene, note, convergence=convergence, arrows=experiment.arrows
-            )
+            return FrameRenderer(self.layout(), scene, note, experiment)
 
     def write(self, path: files.PathLike, kind: str) -> None:
         renderer, count = self.frame_renderer(), self.experiment.frames
         with self.style.applied():
-            samples = [
-                renderer.frame(time).copy() for time in (2.5, renderer.scene.convergence.steps)
-            ]
+            samples = [renderer.frame(time).copy() for time in (2.5, renderer.steps)]
             frames = tracked(renderer.frames(count), "frames", count)
             video.write(path, frames, samples, self.experiment.fps)
 

@@ -56,6 +56,8 @@ class BasinMap(Report[Basins]):
     and `basin` and `steps` (optimizers, N, N). A basin is a row of `minima.points`, or `Elsewhere`.
     """
 
+    names_surface = True
+
     def __init__(self, experiment: Basins) -> None:
         saved = setup.loaded(experiment)
         task, region = setup.over_region(saved)
@@ -139,7 +141,7 @@ class BasinMap(Report[Basins]):
         headers = ["optimizer", "lr", "also tuned", *self.shares[0]]
         return Table(headers, rows, self.task.surface.description, note)
 
-    def caption(self) -> str:
+    def description(self) -> str:
         return (
             f"Basins of attraction on {self.task.surface.label}. Hue gives the minimum that a "
             f"start leads to, and a darker shade fewer steps. {self.method()} "
@@ -171,7 +173,7 @@ class BasinMap(Report[Basins]):
     def draw(self, layout: "Layout") -> None:
         titles = [optimizer.rated_label for optimizer in self.optimizers]
         self._image().draw(layout, titles, self.tuning.further)
-        layout.text(self.method())
+        layout.note(self.method())
 
     def draw_on(self, ax: "Axes", index: int = 0) -> "Axes":
         self._image().draw_map(ax, index)

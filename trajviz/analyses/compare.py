@@ -64,6 +64,8 @@ class Comparison(Report[Compare]):
         variants = [{"": task, **(checks_of(task) if checked else {})} for task in tasks]
         longest = max(task.steps for task in variants[0].values())
         self.optimizers = setup.make_optimizers(named, tasks[0], experiment.vary, longest)
+        for task in tasks[1:]:
+            setup.check_rows(task, self.optimizers)
         variations = [Variation.parse(text, self.optimizers) for text in experiment.vary]
         if any(variation.name == "lr" for variation in variations):
             raise InputError("lr is always tuned; vary names a further parameter, such as eps")
@@ -176,9 +178,8 @@ class Comparison(Report[Compare]):
     def _rows(self, results: Sequence[Result]) -> list[list[str]]:
         ranking, rows = Ranking.of([results]), []
         for index, result in enumerate(results):
-            optimizer, floor = result.optimizer, result.task.floor
+            optimizer = result.optimizer
             given = {*self.optimizers[index].settings, optimizer.rate_name}
-            gap = f"<{floor:.0e}" if result.median_gap < floor else short(result.median_gap, ".1e")
             score, rank = _standing(ranking, index)
             rows.append(
                 [
@@ -190,14 +191,14 @@ class Comparison(Report[Compare]):
                     percent(result.success),
                     "{:.1f}-{:.1f}".format(*(100 * end for end in result.success_interval)),
                     short(result.median_evaluations, ".0f"),
-                    gap,
+                    result.task.gap_text(result.median_gap),
                     percent(result.share(Outcome.DIVERGED)),
                     rank,
                 ]
             )
         return rows
 
-    def caption(self) -> str:
+    def description(self) -> str:
         settings = " ".join(
             f"On {row[0].task.surface.label}: "
             + "; ".join(f"{r.optimizer.label} {joined(r.optimizer.settings, ', ')}" for r in row)
@@ -253,9 +254,9 @@ class Comparison(Report[Compare]):
 
     def draw(self, layout: "Layout") -> None:
         self._standings().draw(layout)
-        if verdict := self.verdict():
+        if (verdict := self.verdict()) and self.appearance.note:
             layout.text(verdict, color=layout.style.theme.ink)
-        layout.text(self.method())
+        layout.note(self.method())
 
     def draw_on(self, ax: "Axes") -> "Axes":
         self._standings().draw_profile(ax, self.style)

@@ -111,8 +111,8 @@ def _code(source: str, kind: type) -> str:
 @np.errstate(all="ignore")
 def _start(experiment: Any, given: str | SurfaceFile) -> Point:
     """Version 1 put a missing start in the view, away from the lowest point of a guessed domain."""
-    if start := getattr(experiment, "start", None):
-        return start
+    if starts := getattr(experiment, "start", None):
+        return starts[0]
     entry = sources.described(given)
     function, asked = sources.function_of(entry, Conditions()), getattr(experiment, "view", None)
     start = next((s for name, s in _STARTS.items() if entry == catalogue.entry(name)), entry.start)

@@ -1,6 +1,8 @@
 """Several experiments in one figure."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from trajviz.analyses.report import Builder, Report
 from trajviz.config.composed import Panels
@@ -29,13 +31,26 @@ class Composite(Report[Panels]):
     def _repr_html_(self) -> str:
         return self._picture_html() + "".join(part.table().html() for part in self.parts)
 
-    def caption(self) -> str:
-        return "\n".join(part.caption() for part in self.parts)
+    @property
+    def subject(self) -> str:
+        subjects = {part.subject for part in self.parts}
+        return subjects.pop() if len(subjects) == 1 else ""
+
+    def description(self) -> str:
+        return "\n".join(part.description() for part in self.parts)
+
+    def draw_on(self, ax: Any) -> Any:
+        if np.size(ax) != len(self.parts):
+            raise InputError(f"{len(self.parts)} panels need as many Axes, not {np.size(ax)}")
+        for part, each in zip(self.parts, np.ravel(np.array(ax, dtype=object)), strict=True):
+            part.draw_on(each)
+        return ax
 
     def draw(self, layout: "Layout") -> None:
-        layout.shared = True
-        for cell, part in zip(layout.grid(len(self.parts), self.across), self.parts, strict=True):
-            if part.appearance.title:
-                cell.text(part.appearance.title, heading=True, weight="bold")
-            part.draw(cell)
-            cell.top += 0.5 * layout.style.em
+        with layout.sharing():
+            for cell, part in zip(
+                layout.grid(len(self.parts), self.across), self.parts, strict=True
+            ):
+                cell.entitle(part.appearance.title, part.names_surface)
+                cell.begin_part(note=part.appearance.note)
+                part.draw(cell)

@@ -5,17 +5,17 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
-from trajviz.analyses import setup
+from trajviz.analyses import setup, varying
 from trajviz.analyses.report import DATA_VERSION, Report, settings_text
 from trajviz.config.keywords import PlotOptions
-from trajviz.config.paths import MAX_POINTS, Overlay, Plot, Run
+from trajviz.config.paths import MAX_POINTS, Overlay, PathFigure, Plot, Run
+from trajviz.engine import quantities
 from trajviz.engine.trajectories import Runs, Trajectory
 from trajviz.errors import InputError
 from trajviz.io import overlays
 from trajviz.io.tables import Table, short, to_csv, to_json
 from trajviz.optimizers import specs
 from trajviz.surfaces import Lowest
-from trajviz.surfaces.surface import point_text
 from trajviz.tuning import one_start
 
 if TYPE_CHECKING:
@@ -25,10 +25,15 @@ if TYPE_CHECKING:
 class Paths(Report[Run]):
     """A sequence of `Runs`, one per optimizer. Index it by position or by name."""
 
+    names_surface = True
+
     def __init__(self, experiment: Run) -> None:
-        named = specs.resolve(experiment.optimizers)
-        if len(named) * experiment.seeds * experiment.steps > MAX_POINTS:
-            raise InputError(f"optimizers x seeds x steps is over the limit of {MAX_POINTS:,}")
+        given = specs.resolve(experiment.optimizers)
+        named, starts = varying.ladders(given, experiment.vary), len(experiment.start) or 1
+        if len(named) * starts * experiment.seeds * experiment.steps > MAX_POINTS:
+            raise InputError(
+                f"optimizers x starts x seeds x steps is over the limit of {MAX_POINTS:,}"
+            )
         if (highlight := getattr(experiment, "highlight", None)) and not experiment.overlay:
             specs.pick(highlight, named)
         saved = setup.loaded(experiment)
@@ -41,8 +46,13 @@ class Paths(Report[Run]):
                 "several seeds need noise, minibatches or an optimizer that draws random numbers; "
                 "otherwise they all give the same path"
             )
+        if isinstance(experiment, PathFigure):  # A typing error must not wait for the tuning.
+            self.experiment = experiment
+            _ = self.style, [quantities.named(name, task, named) for name in experiment.show]
         self.tuning = one_start.tuned(saved, task, named)
         self.experiment = self.tuning.experiment
+        if experiment.vary:
+            self.experiment = self.experiment.replace(optimizers=list(map(specs.Spec.of, given)))
         seeds = range(experiment.seed, experiment.seed + experiment.seeds)
         self.runs = [Runs.of(task, optimizer, seeds) for optimizer in self.tuning.optimizers]
         self.runs += map(self._imported, imported)
@@ -78,7 +88,7 @@ class Paths(Report[Run]):
         if not isinstance(self.experiment, Plot):
             raise InputError(f"{self.experiment.command} makes no still figure; use plot")
         arrangements.draw(layout, self.task, self.runs, self.experiment)
-        layout.text(self.method())
+        layout.note(self.method())
 
     def draw_on(self, ax: Any) -> Any:
         from trajviz.plotting import arrangements
@@ -90,11 +100,15 @@ class Paths(Report[Run]):
     def method(self) -> str:
         """The problem and the tuning, in a line or two."""
         task, seeds = self.task, self.experiment.seeds
-        clauses = [task.summary(point_text(task.surface.start))]
+        clauses = [task.summary()]
         if seeds > 1:
             clauses.append(f"{seeds} seeds (median and quartiles)")
         costs = " Steps cost one evaluation each, unless a count is given." * self._costs_differ
-        return f"{', '.join(clauses)}. {self.tuning} {task.criterion}{costs}"
+        limits = " Dashed: the sharpness at which SGD (2/lr) or momentum becomes unstable."
+        limits *= "sharpness" in getattr(self.experiment, "show", ()) and any(
+            quantities.stability_limit(task, runs.optimizer) is not None for runs in self.runs
+        )
+        return f"{', '.join(clauses)}. {self.tuning} {task.criterion}{costs}{limits}"
 
     @property
     def _costs_differ(self) -> bool:
@@ -106,31 +120,36 @@ class Paths(Report[Run]):
         rows = []
         for runs in self.runs:
             end = np.median([np.inf if t.failed else t.values[-1] for t in runs.trajectories])
-            if level is not None:  # Rounding alone can put a run a little below f*.
-                end = 0.0 if -self.task.slack < end - level < 0 else end - level
+            final = short(end) if level is None else self.task.gap_text(end - level)
             rate = runs.optimizer.rate_cell if runs.optimizer else ""
-            rows.append([runs.label, rate, runs.costed_outcome, short(end)])
+            rows.append([runs.label, rate, runs.costed_outcome, final])
         headers = ["optimizer", "lr", "outcome", "final f" if level is None else "final f - f*"]
         return Table(headers, rows, surface.description, self.method())
 
-    def caption(self) -> str:
+    def description(self) -> str:
         surface = self.task.surface
         stars = "global minima" if surface.known else "the lowest minima found"
         stars = f"stars mark {stars}, " if surface.starred else ""
+        circles = (
+            "Circles mark the starts" if self.task.further_starts else "The circle marks the start"
+        )
+        dots = getattr(self.experiment, "dots", False)
+        marked = "dots every step" if dots else "small markers steps 1, 3, 10, 30 and so on"
+        outcomes = " ".join(f"{runs.label}: {runs.costed_outcome}." for runs in self.runs)
         return (
-            f"Paths on {surface.label}. The circle marks the start, {stars}and small "
-            f"markers steps 1, 3, 10, 30 and so on. {self.method()} "
-            f"{settings_text(self.tuning.optimizers)}"
+            f"Paths on {surface.label}. {circles}, {stars}and {marked}. {self.method()} "
+            f"{outcomes} {settings_text(self.tuning.optimizers)}"
         )
 
     def to_csv(self) -> str:
+        several = bool(self.task.further_starts)
         rows = (
-            (runs.key, step, x, y, f, trajectory.seed)
+            (runs.key, step, x, y, f, trajectory.seed, *[trajectory.start] * several)
             for runs in self.runs
             for trajectory in runs.trajectories
             for step, (x, y, f) in enumerate(np.c_[trajectory.points, trajectory.values].tolist())
         )
-        return to_csv(["optimizer", "step", "x", "y", "f", "seed"], rows)
+        return to_csv(["optimizer", "step", "x", "y", "f", "seed", *["start"] * several], rows)
 
     def records(self) -> list[dict[str, Any]]:
         return [
@@ -144,6 +163,7 @@ class Paths(Report[Run]):
                 if runs.optimizer
                 else {},
                 "seed": trajectory.seed,
+                "start": trajectory.start,
                 "outcome": str(trajectory.outcome),
                 "outcome_step": trajectory.at,
                 "left_domain_at": trajectory.left_at,
@@ -182,6 +202,7 @@ class Paths(Report[Run]):
             "optimizer": [runs.key for runs, _ in every],
             "lr": [np.nan if runs.rate is None else runs.rate for runs, _ in every],
             "seed": [trajectory.seed for _, trajectory in every],
+            "start": [trajectory.start for _, trajectory in every],
             "outcome": [str(trajectory.outcome) for _, trajectory in every],
             "path": table[..., :2],
             "f": table[..., 2],

@@ -74,6 +74,8 @@ def slope(series: Array) -> float:
 class MeasuredRates(Report[Rates]):
     """`curves` holds each optimizer's measure after 1, 2, ... steps."""
 
+    names_surface = True
+
     def __init__(self, experiment: Rates) -> None:
         saved = setup.loaded(experiment)
         self.task = task = setup.make_task(saved.surface, saved, saved.start)
@@ -110,7 +112,7 @@ class MeasuredRates(Report[Rates]):
         ]
         return Table(headers, rows, self.task.surface.description, self.method())
 
-    def caption(self) -> str:
+    def description(self) -> str:
         subject = f"The {_MEASURES[self.experiment.measure]} on {self.task.surface.label}."
         return f"{subject} {self.method()} {settings_text(self.optimizers)}"
 
@@ -122,11 +124,16 @@ class MeasuredRates(Report[Rates]):
 
         style, margins = layout.style, Margins(4.7, 1.2)
         ax = layout.axes(min(0.8 * layout.inner_width(margins), 21 * style.em), margins)
-        fit_title(ax, layout.heading(self.task.surface.title), layout.inner_width(margins), style)
+        fit_title(
+            ax,
+            layout.heading(layout.named(self.task.surface.title)),
+            layout.inner_width(margins),
+            style,
+        )
         ax.set_ylabel(_MEASURES[self.experiment.measure])
-        made = pens([optimizer.source for optimizer in self.optimizers], style)
+        made = pens(self.optimizers, style)
         lines, bounds = draw_decay(ax, self.curves, made, self.bounds, style)
         slopes = [short(slope(curve), ".2f").replace("-", "−") for curve in self.curves]
         labels = [f"{o.label}: slope {s}" for o, s in zip(self.optimizers, slopes, strict=True)]
         layout.legend(lines, [*labels, *bounds])
-        layout.text(self.method())
+        layout.note(self.method())

@@ -11,11 +11,12 @@ import numpy as np
 from trajviz.config import Appearance, Experiment, recipes
 from trajviz.config.base import PICTURES
 from trajviz.engine.outcomes import BelowMinimum
+from trajviz.engine.traced import parameters_in_use
 from trajviz.errors import InputError
-from trajviz.io import files
+from trajviz.io import files, latex
 from trajviz.io.tables import Table, to_csv, to_json
 from trajviz.optimizers.settings import written
-from trajviz.optimizers.stepper import Stepper
+from trajviz.optimizers.stepper import Stacking, Stepper
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -40,6 +41,8 @@ class Report(Generic[Kind]):
     """The description as it is saved: complete, and free of absolute paths."""
     inputs: Collection[Path] = ()
     """The files that it was made from, which `save` will not replace."""
+    names_surface = False
+    """Whether its figure is headed by the surface's name, which a title then replaces."""
 
     def __init__(self, experiment: Kind) -> None:
         self.experiment = experiment
@@ -73,9 +76,13 @@ class Report(Generic[Kind]):
     def draw(self, layout: "Layout") -> None:
         raise InputError(f"{self.experiment.command} makes no figure")
 
-    def caption(self) -> str:
-        """The method in words, ready to paste under the figure."""
+    def description(self) -> str:
+        """The figure and its method, in plain text."""
         return self.table().note
+
+    def caption(self) -> str:
+        """The description, ready to paste under the figure in LaTeX."""
+        return latex.escaped(self.description())
 
     @property
     def failure(self) -> str | None:
@@ -103,8 +110,7 @@ class Report(Generic[Kind]):
         from trajviz.plotting.layout import Layout
 
         layout = Layout(RecipeFigure(self.style, self.recipe, self))
-        if self.appearance.title:
-            layout.text(self.appearance.title, heading=True, weight="bold")
+        layout.entitle(self.appearance.title, self.names_surface)
         return layout
 
     def figure(self) -> "RecipeFigure":
@@ -120,9 +126,15 @@ class Report(Generic[Kind]):
     def plot(self, ax: Any = None) -> Any:
         """The whole figure or, given an Axes, the main panel drawn on that."""
         from trajviz.plotting.style import DRAWING
+        from trajviz.plotting.typography import add_fallback_font
 
         with DRAWING:
-            return self.figure().offered() if ax is None else self.draw_on(ax)
+            if ax is None:
+                return self.figure().offered()
+            self.draw_on(ax)
+            for each in np.ravel(np.array(ax, dtype=object)):
+                add_fallback_font(each)
+            return ax
 
     def draw_on(self, ax: Any) -> Any:
         raise InputError(f"{self.experiment.command} lays out its own figure; leave ax out")
@@ -149,6 +161,8 @@ class Report(Generic[Kind]):
             arrays = self.arrays()
             with files.replacing(path) as draft, draft.open("wb") as file:
                 np.savez(file, version=DATA_VERSION, experiment=self.recipe, **arrays)
+        elif kind == "tex":
+            files.write(path, self.to_tex(Path(path).stem))
         else:
             files.write(path, getattr(self, f"to_{kind}")())
 
@@ -165,8 +179,8 @@ class Report(Generic[Kind]):
     def to_md(self) -> str:
         return self.table().markdown()
 
-    def to_tex(self) -> str:
-        return self.table().latex()
+    def to_tex(self, label: str = "") -> str:
+        return self.table().latex(label or self.default_output().stem)
 
     def __repr__(self) -> str:
         return str(self.table())
@@ -186,10 +200,12 @@ Builder = Callable[[Experiment], Report[Any]]
 
 
 def settings_text(optimizers: Iterable[Stepper], omit: Collection[str] = ()) -> str:
-    """Every hyperparameter of every optimizer, for a caption. `omit` those that were tuned."""
+    """Every hyperparameter that an optimizer uses, for a caption. `omit` those that were tuned."""
 
     def values(optimizer: Stepper) -> str:
-        hidden = {*omit} - optimizer.settings.keys() if optimizer.lacks_rate else ()
+        hidden = {*omit} - optimizer.settings.keys() if optimizer.lacks_rate else set()
+        if optimizer.stacking == Stacking.COMPILED:
+            hidden |= optimizer.rule.numbers.keys() - parameters_in_use(optimizer)
         shown = {k: v for k, v in optimizer.values.items() if v is not None and k not in hidden}
         return ", ".join(f"{k.replace('_', ' ')} = {written(v)}" for k, v in shown.items())
 

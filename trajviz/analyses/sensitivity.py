@@ -15,7 +15,7 @@ from trajviz.engine.pace import Work
 from trajviz.engine.sweep import check_work, sweep
 from trajviz.engine.task import Batch, Task
 from trajviz.errors import InputError
-from trajviz.io.tables import Table, percent, short
+from trajviz.io.tables import Table, percent
 from trajviz.optimizers import specs
 from trajviz.optimizers.settings import joined
 from trajviz.optimizers.stepper import Stacking, Stepper
@@ -74,6 +74,8 @@ class SensitivityMap(Report[Sensitivity]):
     Unless the rate is varied, each optimizer is tuned first, and varied about its best setting.
     """
 
+    names_surface = True
+
     def __init__(self, experiment: Sensitivity) -> None:
         self.experiment = setup.loaded(experiment)
         task, region = setup.over_region(self.experiment, experiment.start)
@@ -81,7 +83,7 @@ class SensitivityMap(Report[Sensitivity]):
         self.variations = [Variation.parse(text, named) for text in experiment.vary]
         named = self._having_the_parameters(named)
         if experiment.start:
-            self.starts = np.array(experiment.start)[:, None]
+            self.starts = np.transpose(experiment.start)
         else:
             self.starts = many_starts.random_starts(
                 task, region, experiment.starts, experiment.seed
@@ -151,7 +153,8 @@ class SensitivityMap(Report[Sensitivity]):
 
     def method(self) -> str:
         task, count = self.task, self.starts.shape[1]
-        origin = point_text(self.starts[:, 0]) if count == 1 else f"{count} random starts"
+        drawn = point_text(self.starts[:, 0]) if count == 1 else f"{count} random starts"
+        origin = "" if self.experiment.start else drawn
         tuning = self.tuning.remarks if self.varies_rate else self.tuning
         return f"{task.summary(origin)}. {tuning}".strip()
 
@@ -163,7 +166,7 @@ class SensitivityMap(Report[Sensitivity]):
             row = [
                 label,
                 "-" if failing.all() else joined(response.setting_at(best), ", "),
-                short(response.gap.flat[best]),
+                self.task.gap_text(response.gap.flat[best]),
                 percent(float(np.mean(response.reached >= 0.5))),
                 percent(float(np.mean(failing))),
             ]
@@ -181,7 +184,7 @@ class SensitivityMap(Report[Sensitivity]):
         note = f"{self.method()} A setting reaches or fails if at least half of its runs do."
         return Table(headers[: len(rows[0])], rows, self.task.surface.description, note)
 
-    def caption(self) -> str:
+    def description(self) -> str:
         names = " and ".join(variation.name for variation in self.variations)
         return (
             f"The median final gap on {self.task.surface.label} against {names}. {self.method()} "
@@ -221,7 +224,7 @@ class SensitivityMap(Report[Sensitivity]):
         from trajviz.plotting import response
 
         response.draw(layout, self.task, self._maps())
-        layout.text(self.method())
+        layout.note(self.method())
 
     def draw_on(self, ax: "Axes", index: int = 0) -> "Axes":
         from trajviz.plotting import response

@@ -27,7 +27,10 @@ from trajviz.surfaces.tokens import canonical
 from trajviz.tracing import NUMPY
 from trajviz.tuning.space import Variation
 
+Starts = Point | Sequence[Point] | None
 Kind = TypeVar("Kind", bound=SurfaceExperiment)
+
+_NO_ROWS = "a batch size needs data; give --data, or imitate batches with --noise"
 
 MAX_CANDIDATES = 12
 """How often f* is corrected. A function that runs keep descending further has no floor in sight."""
@@ -52,7 +55,7 @@ def loaded(experiment: Kind) -> Kind:
 def make_task(
     given: str | SurfaceFile,
     conditions: Conditions,
-    start: Point | None = None,
+    start: Starts = None,
     region: Rectangle | None = None,
 ) -> Task:
     """`region` is where starts come from, if they are many and it was given."""
@@ -63,7 +66,7 @@ def make_tasks(
     given: Iterable[str | SurfaceFile],
     conditions: Conditions,
     angles: Sequence[float | None],
-    start: Point | None = None,
+    start: Starts = None,
     region: Rectangle | None = None,
 ) -> list[Task]:
     """For each surface, one at each angle."""
@@ -74,22 +77,24 @@ def make_tasks(
             known = f"; it has {listed(sorted(constants))}" if constants else ""
             raise InputError(f"the surface has no constant {name!r}{known}")
     if conditions.batch_size and any(surface.function.table is None for surface in surfaces):
-        raise InputError("a batch size needs data; give --data, or imitate batches with --noise")
+        raise InputError(_NO_ROWS)
     turned = (rotated(each, angle) if angle else each for each in surfaces for angle in angles)
     return [_task(surface, conditions, start, region) for surface in turned]
 
 
 def _task(
-    surface: Surface, conditions: Conditions, start: Point | None, region: Rectangle | None
+    surface: Surface, conditions: Conditions, start: Starts, region: Rectangle | None
 ) -> Task:
     own, table, size = surface.domain, surface.function.table, conditions.batch_size
     constraint = constraint_of(conditions)
     if constraint:
         surface = _constrained(surface, constraint)
-    if start:
-        _check_start(surface, start, constraint)
-        surface = replace(surface, start=start, view=surface.view.widened([start]))
-    origins = [*filter(None, [start]), *(region.corners if region and not constraint else ())]
+    starts = [(x, y) for x, y in np.reshape(start or (), (-1, 2)).tolist()]
+    for each in starts:
+        _check_start(surface, each, constraint)
+    if starts:
+        surface = replace(surface, start=starts[0], view=surface.view.widened(starts))
+    origins = [*starts, *(region.corners if region and not constraint else ())]
     domain = surface.domain.widened(origins)
     # Runs that begin outside the given domain cannot be held to its border.
     surface = replace(surface, domain=domain, bordered=surface.bordered and domain == own)
@@ -106,6 +111,7 @@ def _task(
         clip=conditions.clip,
         constraint=constraint,
         batch_size=size if size and size < table.shape[1] else None,
+        further_starts=tuple(starts[1:]),
     )
 
 
@@ -122,11 +128,21 @@ def make_optimizers(
     optimizers = specs.resolve(given)
     names = [Variation.parse(text, optimizers).name for text in varied]
     optimizers = [optimizer.verified(max(steps, task.steps), names) for optimizer in optimizers]
+    check_rows(task, optimizers)
     for optimizer in optimizers:
+        if optimizer.look:
+            from trajviz.plotting.pens import styling
+
+            styling(optimizer)
         if task.schedule_for(optimizer) and not optimizer.follows_schedules:
             message = f"{optimizer.label} has no lr, so the schedule does not apply to it"
             warnings.warn(message, Caution, stacklevel=2)
     return optimizers
+
+
+def check_rows(task: Task, optimizers: Iterable[Stepper]) -> None:
+    if task.surface.function.table is None and any(o.batch_size for o in optimizers):
+        raise InputError(_NO_ROWS)
 
 
 def traceable(given: Iterable[Any]) -> list[Stepper]:
@@ -143,7 +159,7 @@ def feasible_part(region: Rectangle | None, task: Task) -> Rectangle:
     return region.upright.within(task.constraint.bounds) if task.constraint else region
 
 
-def over_region(experiment: OverRegion, start: Point | None = None) -> tuple[Task, Rectangle]:
+def over_region(experiment: OverRegion, start: Starts = None) -> tuple[Task, Rectangle]:
     """The task of an experiment whose `view` is the region of its starts, and that region."""
     given = Rectangle(*experiment.view) if isinstance(experiment.view, tuple) else None
     task = make_task(experiment.surface, experiment, start, given)

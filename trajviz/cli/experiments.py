@@ -22,8 +22,10 @@ _ARGUMENTS = {
     "is the natural logarithm), a Python function as in loss.py:f, or a TOML file.",
     "optimizers": "OPTIMIZER is NAME or NAME:KEY=VALUE,KEY=VALUE with a name from `trajviz list "
     "optimizers`, my_opt.py:MyOpt, or an import path such as torch.optim.LBFGS, optax.adabelief "
-    "or scipy.optimize.minimize:method=Powell. Besides its parameters, label= and schedule= are "
-    "keys, and inner= for sam, lookahead and cautious.",
+    "or scipy.optimize.minimize:method=Powell. Besides its parameters, the keys are label=, "
+    "color=, "
+    "dash=, width=, marker=, schedule= and batch_size=, and inner= for sam, lookahead and "
+    "cautious.",
 }
 
 
@@ -113,7 +115,7 @@ def _output_options(about: str, metavar: str, captioned: bool) -> list[click.Par
         click.Option(
             ["--caption"],
             is_flag=True,
-            help="Print a caption with the method and every hyperparameter.",
+            help="Print a caption for LaTeX, with the method and every hyperparameter.",
         ),
     ]
     return list(options if captioned else options[:2])
@@ -200,7 +202,7 @@ def render(
     allow_code: bool,
     data: str | None,
 ) -> int:
-    """Build an experiment file, or rebuild a PNG, PDF or SVG from the recipe inside it."""
+    """Build an experiment file, or rebuild a PNG, PDF, SVG or PGF from the recipe inside it."""
     from trajviz.analyses.saved import opened
 
     targets = [*output, *filter(None, [save_experiment])]

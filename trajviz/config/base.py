@@ -17,7 +17,7 @@ from trajviz.config.record import (
 from trajviz.errors import InputError
 from trajviz.io import files
 
-PICTURES = ("png", "pdf", "svg")
+PICTURES = ("png", "pdf", "svg", "pgf")
 TABLES = ("csv", "json", "md", "tex")
 MAX_STEPS = 100_000
 
@@ -133,9 +133,27 @@ class Appearance(Record):
     width: Literal["page", "column"] | Annotated[float, between(2.5, 20)] = option(
         "page", "The venue's page or column width, or inches.", "page|column|INCHES"
     )
-    theme: Literal["light", "dark", "grey"] = option("light", "Colours.")
-    title: str | None = option(None, "A title over the figure.", "TEXT")
+    theme: Literal["light", "dark", "grey", "vivid"] | None = option(
+        None, "Colours: vivid for animations, 3D and slides, and otherwise light."
+    )
+    font: Literal["times", "cm", "sans"] | None = option(
+        None, "Times, Computer Modern or sans, in place of the preset's."
+    )
+    title: str | None = option(None, "A title in place of the surface's name.", "TEXT")
+    legend: Literal["full", "names", "none"] | None = option(
+        None,
+        "With rates and outcomes, or only names, as in the vivid theme and on a sheet of panels.",
+    )
+    note: bool = option(True, "State the method under the figure.")
     dpi: Annotated[int, whole(50, 600)] = option(300, "Resolution of pixels and fills.", "N")
+
+    @property
+    def for_screens(self) -> bool:
+        return self.preset == "slide"
+
+    def check(self) -> None:
+        if self.theme is None:  # A recipe keeps the theme that it was drawn in.
+            object.__setattr__(self, "theme", "vivid" if self.for_screens else "light")
 
 
 def optimizers_field() -> Any:

@@ -29,7 +29,7 @@ class Panels(Experiment, Appearance):
                 raise InputError(
                     f"panel {number}: it must be plot, compare, basins, sensitivity or rates"
                 )
-        common = dict(preset=self.preset, theme=self.theme, dpi=self.dpi)
+        common = dict(preset=self.preset, theme=self.theme, font=self.font, dpi=self.dpi)
         object.__setattr__(self, "panels", tuple(panel.replace(**common) for panel in self.panels))
 
     def with_rows(self) -> Self:
@@ -47,6 +47,9 @@ class Rates(OnSurface, Appearance):
     seeds: Annotated[int, whole(1, 1000)] = 64
     measure: Literal["squared-gradient", "gradient-mapping"] = "gradient-mapping"
     bounds: tuple[Literal["log-square-root", "cube-root", "fourth-root"], ...] = ()
+
+    def check(self) -> None:
+        self.check_one_start()
 
 
 class Paper(Experiment, Appearance):

@@ -1,6 +1,6 @@
 """The description of the explorer page."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from trajviz.config.paths import OnSurface
 from trajviz.config.record import option, whole
@@ -25,6 +25,9 @@ class Explore(OnSurface):
     surface: str | SurfaceFile | None = option(None, "", "[SURFACE]", argument=True)  # type: ignore[assignment]
     steps: Annotated[int, whole(1, MAX_STEPS)] = option(500, "Steps per run.", "N")
 
+    theme: Literal["quiet", "vivid"] = option("quiet", "The colours that the page opens in.")
+
     def check(self) -> None:
+        self.check_one_start()
         if self.surface is None and (self.start or isinstance(self.view, tuple)):
             raise InputError("a start or a view belongs to one surface; name it, as in 'beale'")

@@ -58,8 +58,11 @@ class ConditionsOptions(TypedDict, total=False):
 class AppearanceOptions(TypedDict, total=False):
     preset: Literal["neurips", "icml", "ieee", "elsevier", "slide"]
     width: Literal["page", "column"] | float
-    theme: Literal["light", "dark", "grey"]
+    theme: Literal["light", "dark", "grey", "vivid"] | None
+    font: Literal["times", "cm", "sans"] | None
     title: str | None
+    legend: Literal["full", "names", "none"] | None
+    note: bool
     dpi: int
 
 
@@ -68,10 +71,27 @@ class PlotOptions(ConditionsOptions, AppearanceOptions, total=False):
     view: Literal["domain"] | Numbers | None
     start: Numbers | None
     seeds: int
+    vary: str | Sequence[str]
     overlay: OverlayLike | Sequence[OverlayLike]
     highlight: str | None
-    convergence: bool | None
+    legend_place: Literal[
+        "below", "direct", "best", "upper-left", "upper-right", "lower-left", "lower-right"
+    ]
+    legend_order: Literal["given", "arrival", "name"]
+    xlabel: str | None
+    ylabel: str | None
+    cmap: str | None
+    levels: int
+    spacing: Literal["mixed", "log", "linear", "quantile"]
+    colorbar: bool | None
+    dots: bool
     three_d: bool
+    camera: Numbers | None
+    convergence: bool | None
+    show: str | Sequence[str]
+    along: Literal["steps", "evaluations"] | None
+    log_time: bool | None
+    until: int | None
     split: Literal["auto", "none", "momentum", "each"]
     zoom: bool
 
@@ -81,6 +101,7 @@ class RunOptions(ConditionsOptions, total=False):
     view: Literal["domain"] | Numbers | None
     start: Numbers | None
     seeds: int
+    vary: str | Sequence[str]
     overlay: OverlayLike | Sequence[OverlayLike]
 
 
@@ -89,19 +110,38 @@ class AnimateOptions(ConditionsOptions, AppearanceOptions, total=False):
     view: Literal["domain"] | Numbers | None
     start: Numbers | None
     seeds: int
+    vary: str | Sequence[str]
     overlay: OverlayLike | Sequence[OverlayLike]
     highlight: str | None
-    convergence: bool | None
+    legend_place: Literal[
+        "below", "direct", "best", "upper-left", "upper-right", "lower-left", "lower-right"
+    ]
+    legend_order: Literal["given", "arrival", "name"]
+    xlabel: str | None
+    ylabel: str | None
+    cmap: str | None
+    levels: int
+    spacing: Literal["mixed", "log", "linear", "quantile"]
+    colorbar: bool | None
+    dots: bool
     three_d: bool
+    camera: Numbers | None
+    convergence: bool | None
+    show: str | Sequence[str]
+    along: Literal["steps", "evaluations"] | None
+    log_time: bool | None
+    until: int | None
     frames: int
     fps: int
     arrows: bool
+    turn: float
 
 
 class ExploreOptions(ConditionsOptions, total=False):
     tune: Literal["smooth", "best", "off"]
     view: Literal["domain"] | Numbers | None
     start: Numbers | None
+    theme: Literal["quiet", "vivid"]
 
 
 class CompareOptions(ConditionsOptions, AppearanceOptions, total=False):

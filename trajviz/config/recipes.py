@@ -12,6 +12,8 @@ VERSION = 2
 
 METADATA_KEYS = {"png": "Description", "pdf": "Subject", "svg": "Description"}
 """Where each kind of figure keeps its recipe."""
+PGF_MARK = "%| "
+"""A PGF file keeps it in comment lines that begin so."""
 
 
 def dumps(experiment: Experiment) -> str:
@@ -57,7 +59,7 @@ def loads(text: str, origin: files.PathLike = "the experiment") -> tuple[Experim
 
 def extract(path: files.PathLike) -> str:
     """The text of an experiment file, or the recipe inside a figure."""
-    kind = choose("input format", files.suffix_of(path), ["toml", *METADATA_KEYS])
+    kind = choose("input format", files.suffix_of(path), ["toml", "pgf", *METADATA_KEYS])
     if kind == "toml":
         return files.read_text(path)
     content = files.read_bytes(path)
@@ -71,6 +73,9 @@ def extract(path: files.PathLike) -> str:
 
 
 def _embedded(stream: io.BytesIO, kind: str) -> str | None:
+    if kind == "pgf":
+        lines = stream.read().decode().split("\n")
+        return "".join(f"{n.removeprefix(PGF_MARK)}\n" for n in lines if n.startswith(PGF_MARK))
     if kind == "png":
         from PIL import Image
 

@@ -6,6 +6,7 @@ import re
 import types
 import typing
 from collections.abc import Mapping
+from numbers import Real
 from typing import Annotated, Any, Literal, Self, dataclass_transform
 
 import msgspec
@@ -66,6 +67,8 @@ class Record:
         """Every value that is set. Defaults are included, so a later default changes nothing."""
         values = {name: getattr(self, name) for name in self.fields()}
         plain = {name: _plain(value) for name, value in values.items()}
+        if len(plain.get("start") or ()) == 1:
+            (plain["start"],) = plain["start"]
         return {k: v for k, v in plain.items() if v is not None and (type(v) is not list or v)}
 
     def replace(self, **changes: Any) -> Self:
@@ -146,6 +149,8 @@ def _convert(name: str, value: Any, hint: Any) -> Any:
     parts = alternatives(hint)
     if hint is Any or (value is None and type(None) in parts):
         return value
+    if value is None and typing.get_args(hint)[-1:] == (...,):
+        return ()
     if isinstance(value, str) and (words := choices(hint)) and value[:1].isalpha():
         return choose(name, value, words)
     if Constants in parts:
@@ -166,6 +171,8 @@ def _convert(name: str, value: Any, hint: Any) -> Any:
 def _convert_sequence(name: str, value: Any, items: tuple[Any, ...]) -> tuple[Any, ...]:
     if items[-1] is ...:
         given = value if isinstance(value, list | tuple) else [value]
+        if items[0] == Pair and given and all(map(_is_number, given)):
+            given = [given]
         return tuple(_convert(name, item, items[0]) for item in given)
     given = re.split(r"\s*,\s*|\s+", value.strip("()[] ")) if isinstance(value, str) else value
     if isinstance(given, list | tuple) and len(items) == 4 and len(given) == 2:
@@ -175,6 +182,12 @@ def _convert_sequence(name: str, value: Any, items: tuple[Any, ...]) -> tuple[An
             f"{name} needs {len(items)} numbers with commas between, not {value!r:.60}"
         )
     return tuple(_convert(name, item, hint) for item, hint in zip(given, items, strict=True))
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, Real) or (
+        isinstance(value, str) and not re.search(r"\S[, ]+\S", value)
+    )
 
 
 def _convert_scalar(name: str, value: Any, hint: Any) -> Any:

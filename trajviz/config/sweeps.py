@@ -90,7 +90,9 @@ class Sensitivity(OverRegion):
     grid: Annotated[int, whole(2, 1024)] | None = option(
         None, "Values per parameter (160 for one, 48 for two).", "N"
     )
-    start: Pair | None = option(None, "Use this one start, not random ones.", "X,Y")
+    start: tuple[Pair, ...] = option(
+        (), "Use this start, not random ones; repeat for more.", "X,Y", repeated=True
+    )
     starts: Annotated[int, whole(1, 4096)] = option(16, "Random starts per setting.", "N")
 
     def check(self) -> None:

@@ -7,11 +7,10 @@ import numpy as np
 
 from trajviz.engine import numpy_engine
 from trajviz.engine.task import Batch, Task
-from trajviz.engine.traced import trace
+from trajviz.engine.traced import probe_task, trace
 from trajviz.errors import InputError
 from trajviz.optimizers import RULES
 from trajviz.optimizers.stepper import Stacking, Stepper
-from trajviz.surfaces import Expression, Lowest, Rectangle, Surface
 from trajviz.surfaces.constraints import Disc
 
 
@@ -19,10 +18,7 @@ def fingerprint(optimizer: Stepper, steps: int) -> str:
     """A rule is known by its traced arithmetic, and any other optimizer by a path that it takes."""
     if optimizer.kind in RULES.values():
         return optimizer.source
-    square = Rectangle.square(10.0)
-    function = Expression("x^4/100 + x*y/3 + 2y^2 + x^2")
-    surface = Surface("", function, square, False, square, (7.0, -5.0), (), 0.0, Lowest.NONE, 1.0)
-    task, optimizer = Task(surface, steps), replace(optimizer, schedule=None)
+    task, optimizer = probe_task(steps), replace(optimizer, schedule=None, batch_size=None)
     facts = (_arithmetic if optimizer.stacking == Stacking.COMPILED else _path)(task, optimizer)
     return hashlib.sha256(repr(facts).encode()).hexdigest()
 

@@ -40,10 +40,10 @@ def announce(work: Sequence[Work]) -> None:
 def seconds(task: Task, optimizer: Stepper, runs: float, stacks: float) -> float:
     if task.compiles(optimizer):
         return _COMPILED * runs * task.steps * (optimizer.cost or 10)
-    each = _STACKED + (2 - bool(task.batch_size)) * _per_point(task.surface)
+    each = _STACKED + (2 - bool(task.batch_size_for(optimizer))) * _per_point(task.surface)
     if optimizer.stacking == Stacking.COMPILED:
         return (_STEP + each * runs) * task.steps * (optimizer.cost or 10)
-    sample = replace(task, steps=min(task.steps, _SAMPLE_STEPS))
+    sample = replace(task, steps=min(task.steps, _SAMPLE_STEPS), further_starts=())
     single, ended = _timed(sample, optimizer)
     single *= 1 if ended else task.steps / sample.steps
     if optimizer.stacking == Stacking.NONE:

@@ -11,10 +11,12 @@ import numpy as np
 from trajviz.engine import minibatches, noise
 from trajviz.engine.noise import Noise
 from trajviz.engine.schedules import Schedule
+from trajviz.io.tables import short
 from trajviz.optimizers.oracle import Oracle, Source
 from trajviz.optimizers.stepper import Stacking, Stepper
-from trajviz.surfaces import Rectangle, Speed, Surface
+from trajviz.surfaces import Point, Rectangle, Speed, Surface
 from trajviz.surfaces.constraints import Constraint
+from trajviz.surfaces.surface import point_text
 from trajviz.tracing import NUMPY, Array, Namespace
 
 
@@ -28,6 +30,16 @@ class Task:
     clip: float | None = None
     constraint: Constraint | None = None
     batch_size: int | None = None
+    further_starts: tuple[Point, ...] = ()
+
+    @property
+    def starts(self) -> tuple[Point, ...]:
+        return self.surface.start, *self.further_starts
+
+    def batch_size_for(self, optimizer: Stepper) -> int | None:
+        """None if it sees all rows at once."""
+        size, table = optimizer.batch_size or self.batch_size, self.surface.function.table
+        return size if size and size < table.shape[1] else None
 
     def oracle(
         self, xp: Namespace = NUMPY, sample: Sequence[Array] = (), rows: Array = None
@@ -61,18 +73,17 @@ class Task:
 
     def is_random(self, optimizer: Stepper) -> bool:
         """Whether seeds give different paths."""
-        return bool(self.noise or self.batch_size) or optimizer.random
+        return bool(self.noise or self.batch_size_for(optimizer)) or optimizer.random
 
-    @property
-    def affords(self) -> Stacking:
-        """The kind of optimizer that would be as costly to tune as any is on this problem."""
+    def affords(self, optimizer: Stepper) -> Stacking:
+        """The kind of optimizer that is as costly on a formula as this one is here."""
         speed = self.surface.function.speed
-        if speed == Speed.TRACED and not self.batch_size:
-            return Stacking.COMPILED
-        return Stacking.NONE if speed == Speed.SLOW else Stacking.RATES
+        if speed == Speed.TRACED and not self.batch_size_for(optimizer):
+            return optimizer.stacking
+        return min(optimizer.stacking, Stacking.NONE if speed == Speed.SLOW else Stacking.RATES)
 
     def compiles(self, optimizer: Stepper) -> bool:
-        return self.affords == optimizer.stacking == Stacking.COMPILED
+        return self.affords(optimizer) == Stacking.COMPILED
 
     @property
     def floor(self) -> float:
@@ -100,8 +111,18 @@ class Task:
     def schedule_for(self, optimizer: Stepper) -> Schedule | None:
         return Schedule.parse(optimizer.schedule) if optimizer.schedule else self.schedule
 
-    def summary(self, origin: str) -> str:
+    def gap_text(self, gap: float) -> str:
+        """For a table. What rounding hides, on either side of f*, is given as a bound."""
+        return (
+            f"<{short(self.floor, '.0e')}" if -self.slack < gap < self.floor else short(gap, ".1e")
+        )
+
+    def summary(self, origin: str = "") -> str:
         """The steps, where they start from, and the conditions, as one phrase."""
+        few = len(self.starts) < 4
+        origin = origin or (
+            " and ".join(map(point_text, self.starts)) if few else f"{len(self.starts)} starts"
+        )
         steps = f"{self.steps} step{'s' * (self.steps > 1)} from {origin}"
         return ", ".join([steps, *self.conditions()])
 
@@ -140,8 +161,8 @@ class Batch:
 
     @classmethod
     def from_start(cls, task: Task, optimizer: Stepper, seeds: Sequence[int]) -> "Batch":
-        """Runs from the surface's own start, one per seed."""
-        starts = np.tile(np.array(task.surface.start)[:, None], len(seeds))
+        """Runs from each of the task's own starts in turn, one per seed."""
+        starts = np.repeat(np.transpose(task.starts), len(seeds), axis=1)
         return cls(task, optimizer, starts, {}, seeds)
 
     @classmethod
@@ -167,12 +188,10 @@ class Batch:
 
     def rows(self) -> Iterator[Array]:
         """Each step's minibatches, or else None."""
-        task = self.task
-        if not task.batch_size:
+        task, size = self.task, self.task.batch_size_for(self.optimizer)
+        if not size:
             return repeat(None)
-        return minibatches.rows(
-            self.seeds, task.surface.function.table.shape[1], task.batch_size, task.steps
-        )
+        return minibatches.rows(self.seeds, task.surface.function.table.shape[1], size, task.steps)
 
     def stacks(self, most: int) -> list[slice | Array]:
         """The runs in sets that the optimizer can advance at once, of about `most` at the most."""

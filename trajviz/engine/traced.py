@@ -1,12 +1,12 @@
 """A whole step recorded as a graph. A new target adds only a printer and a loop."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from trajviz.engine.task import Task
 from trajviz.optimizers.state import flattened, rebuilt
 from trajviz.optimizers.stepper import Stepper
-from trajviz.surfaces import Expression
+from trajviz.surfaces import Expression, Lowest, Rectangle, Surface
 from trajviz.tracing import Array, Graph, Traced, Tracer
 
 
@@ -77,10 +77,16 @@ def trace(
     return TracedStep(graph, t, parameters, sample, carried(x, x, moved), state, oracle.cost)
 
 
-def parameters_in_use(task: Task, optimizer: Stepper) -> list[str]:
+def probe_task(steps: int = 500) -> Task:
+    """A plain task on which to study an optimizer, whatever the problem at hand."""
+    square, function = Rectangle.square(10.0), Expression("x^4/100 + x*y/3 + 2y^2 + x^2")
+    surface = Surface("", function, square, False, square, (7.0, -5.0), (), 0.0, Lowest.NONE, 1.0)
+    return Task(surface, steps)
+
+
+def parameters_in_use(optimizer: Stepper) -> list[str]:
     """The numeric parameters on which the path depends, under the rule's structural options."""
-    bowl = replace(task.surface, function=Expression("x^2 + y^2"))  # Its own may not be traceable.
-    step = trace(replace(task, surface=bowl), optimizer)
+    step = trace(probe_task(), optimizer)
     used = {node for row in step.rows for value in (row.first, row.after) for node in value.lanes}
     used.update(step.graph.needed_for(used))
     return [name for name, value in step.parameters.items() if value.lanes[0] in used]

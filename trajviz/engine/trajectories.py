@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import groupby, product
 
 import numpy as np
 
@@ -28,9 +29,11 @@ class Trajectory:
     spent: Array
     """Row k is the evaluations made in k steps. A path from a file counts one for each."""
     seed: int = 0
+    start: int = 0
+    """Which of the task's starts it left from."""
 
     @classmethod
-    def of(cls, task: Task, path: Array, seed: int = 0) -> "Trajectory":
+    def of(cls, task: Task, path: Array, seed: int = 0, start: int = 0) -> "Trajectory":
         """The trajectory of a path of shape (2, n), or of the engine's rows, cut where it fails."""
         rows = path if len(path) == 3 else np.vstack([path, np.arange(1, path.shape[1] + 1)])
         path, result = rows[:2], fold(replace(task, steps=path.shape[1] - 1), [rows[..., None]])
@@ -48,6 +51,7 @@ class Trajectory:
             left_at=int(left_at) if left_at < path.shape[1] else None,
             spent=np.r_[0, rows[2, : path.shape[1] - 1]].astype(int),
             seed=seed,
+            start=start,
         )
 
     @property
@@ -67,7 +71,7 @@ class Trajectory:
 
 @dataclass(frozen=True)
 class Runs:
-    """What one optimizer did: a trajectory per seed. A path from a file has no optimizer."""
+    """What one optimizer did: a trajectory per start and seed. An overlay has no optimizer."""
 
     label: str
     key: str
@@ -76,11 +80,17 @@ class Runs:
 
     @classmethod
     def of(cls, task: Task, optimizer: Stepper, seeds: Sequence[int] = (0,)) -> "Runs":
-        """Run an optimizer from the surface's start, once for each seed that matters."""
+        """Run an optimizer from each start, once for each seed that matters."""
         seeds = seeds if task.is_random(optimizer) else seeds[:1]
         paths = numpy_engine.paths(Batch.from_start(task, optimizer, seeds))
-        each = [Trajectory.of(task, paths[..., run], seed) for run, seed in enumerate(seeds)]
+        cases = enumerate(product(range(len(task.starts)), seeds))
+        each = [Trajectory.of(task, paths[..., run], seed, start) for run, (start, seed) in cases]
         return cls(optimizer.label, optimizer.key, each, optimizer)
+
+    @cached_property
+    def by_start(self) -> list["Runs"]:
+        groups = groupby(self.trajectories, lambda trajectory: trajectory.start)
+        return [replace(self, trajectories=list(group)) for _, group in groups]
 
     @property
     def source(self) -> str:

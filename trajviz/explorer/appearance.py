@@ -1,5 +1,6 @@
 """The figures' colours, pens and markers, as data for the page."""
 
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -7,9 +8,10 @@ from matplotlib.markers import MarkerStyle
 from matplotlib.transforms import Affine2D
 
 from trajviz.config import Appearance
-from trajviz.plotting.contours import LEVELS
+from trajviz.optimizers.stepper import Stepper
+from trajviz.plotting.heights import LEVELS, RANKS, SPACINGS
 from trajviz.plotting.paths import MILESTONES
-from trajviz.plotting.pens import MOST_OVERLAID, pens, slots
+from trajviz.plotting.pens import Pen, pens, slots, styling
 from trajviz.plotting.style import THEMES, Style
 
 # Namesakes take every colour in turn, in the order in which the figures settle a clash.
@@ -17,27 +19,34 @@ _NAMESAKES = [""] * len(THEMES["light"].palette)
 
 
 def ink(source: str) -> int:
-    """The place in `inks` that an optimizer takes unless another one has it."""
+    """The place in a theme's `pens` that an optimizer takes unless another one has it."""
     return slots(_NAMESAKES).index(slots([source])[0])
 
 
-def describe() -> dict[str, Any]:
-    style = Style.of(Appearance())
-    piles = (pens(_NAMESAKES[:count], style) for count in range(1, MOST_OVERLAID + 1))
+def describe(theme: str) -> dict[str, Any]:
+    looks = {"light": "vivid" if theme == "vivid" else "light", "dark": "dark"}
+    drawn = {
+        key: pens(_NAMESAKES, Style.of(Appearance.from_table({"theme": name})))
+        for key, name in looks.items()
+    }
     return {
-        "themes": {name: THEMES[name]._asdict() for name in ("light", "dark")},
-        "inks": [
-            {"slot": slot, "marker": _outline(pen.marker)}
-            for slot, pen in zip(slots(_NAMESAKES), pens(_NAMESAKES, style), strict=True)
-        ],
-        "piles": [
-            [{"width": pen.width, "dashes": pen.dashes, "size": pen.size} for pen in pile]
-            for pile in piles
-        ],
+        "themes": {
+            key: THEMES[name]._asdict() | {"pens": list(map(pen, drawn[key]))}
+            for key, name in looks.items()
+        },
+        "vivid": theme == "vivid",
         "shapes": {"star": _outline("*"), "cross": _outline("X"), "circle": _outline("o")},
         "milestones": MILESTONES.tolist(),
         "levels": LEVELS,
+        "ranks": RANKS,
+        "spacing": SPACINGS["mixed"],
     }
+
+
+def pen(drawn: Pen | Stepper) -> dict[str, Any]:
+    """A pen, or those of its fields that an optimizer was given."""
+    fields = asdict(drawn) if isinstance(drawn, Pen) else styling(drawn)
+    return {k: _outline(v) if k == "marker" else v for k, v in fields.items()}
 
 
 def _outline(marker: str) -> str:
@@ -45,5 +54,5 @@ def _outline(marker: str) -> str:
     style = MarkerStyle(marker)
     # Curves are flattened to within a fraction of a unit, so the marker is enlarged first.
     polygons = style.get_path().to_polygons(style.get_transform() + Affine2D().scale(99))
-    corners = np.array(polygons[0]) / 99
+    corners = np.array([*polygons, [(0, 0)]][0]) / 99
     return "M" + "L".join(f"{x:.3f} {-y:.3f}" for x, y in corners) + "Z"

@@ -29,7 +29,7 @@ def describe(
         "noise": experiment.noise,
         "options": _options(experiment),
         "outcomes": [{"name": outcome.name.lower(), "words": str(outcome)} for outcome in Outcome],
-        "appearance": appearance.describe(),
+        "appearance": appearance.describe(experiment.theme),
         "opening": tabs.index(opening),
         "surfaces": [tab.describe() for tab in tabs],
         "optimizers": [
@@ -37,6 +37,7 @@ def describe(
                 **names,
                 "on": index in opening.switched_on,
                 "ink": appearance.ink(optimizer.source),
+                "look": appearance.pen(optimizer),
                 "parameters": [_parameter(optimizer, name) for name in optimizer.rule.numbers],
                 **javascript.rule(task, optimizer, experiment.noise_kind),
             }
@@ -58,7 +59,7 @@ def _options(experiment: Explore) -> list[str]:
                 value if isinstance(value, tuple) else [joined(value) if name == "set" else value]
             )
             words.append(f"--{name.replace('_', '-')}={','.join(map(str, parts))}")
-    return words
+    return words + ["--theme=vivid"] * (experiment.theme == "vivid")
 
 
 def _names(optimizers: Sequence[Stepper]) -> list[dict[str, str]]:

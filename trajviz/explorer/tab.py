@@ -13,7 +13,7 @@ from trajviz.engine.trajectories import Runs
 from trajviz.errors import InputError
 from trajviz.explorer import javascript
 from trajviz.io import files
-from trajviz.plotting.scene import view_of
+from trajviz.plotting.views import view_of
 from trajviz.surfaces import Speed
 from trajviz.surfaces.constraints import Box
 from trajviz.surfaces.surface import point_text
@@ -32,6 +32,8 @@ class SurfaceTab:
         self.task = task = setup.make_task(saved.surface or given, saved, saved.start)
         _check_fit(task)
         named = setup.make_optimizers(setup.traceable(saved.optimizers), task)
+        if any(optimizer.batch_size for optimizer in named):
+            raise InputError("in a page all optimizers see the same rows; use --batch-size")
         self.tuning = one_start.tuned(saved, task, named)
         self.optimizers = self.tuning.optimizers
         self.runs = [Runs.of(task, self.optimizers[index], [saved.seed]) for index in switched_on]

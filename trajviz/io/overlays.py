@@ -15,7 +15,7 @@ MAX_POINTS = 100_001
 _COORDINATES = (("x", "y"), ("x1", "x2"), ("x0", "x1"), ("w1", "w2"), ("w0", "w1"))
 _STEPS = ("step", "iter", "iteration", "t", "k", "epoch")
 _INDEX = ("", "index", "unnamed0")
-_NAMES = ("optimizer", "optimiser", "method", "label", "name", "run", "trial", "seed")
+_NAMES = ("optimizer", "optimiser", "method", "label", "name", "run", "trial", "seed", "start")
 _RATES = ("lr", "learningrate", "rate", "stepsize")
 
 

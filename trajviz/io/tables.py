@@ -12,12 +12,7 @@ from typing import Any
 
 import msgspec
 
-_LATEX = {
-    **{character: f"\\{character}" for character in "&%$#_{}"},
-    **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
-    **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"},
-    **{"[": "{[}", "]": "{]}", "*": "{*}", "±": r"$\pm$"},
-}
+from trajviz.io import latex
 
 
 class Best(str):
@@ -38,17 +33,20 @@ class Table:
 
     def markdown(self) -> str:
         def escape(text: str) -> str:
-            return re.sub(r"([\\`*_\[\]<>|$&~])", r"\\\1", text)
+            parts = enumerate(latex.split(text))
+            return "".join(
+                part
+                if index % 2 and not re.search(r"[<>|`\[]", part)
+                else re.sub(r"([\\`*_\[\]<>|$&~])", r"\\\1", part)
+                for index, part in parts
+            )
 
         parts = [escape(self.title), self._tabulated("github", escape, "**{}**"), escape(self.note)]
         return "\n\n".join(filter(None, parts)) + "\n"
 
-    def latex(self) -> str:
+    def latex(self, label: str) -> str:
         """A table environment that needs the booktabs package."""
-
-        def escape(text: str) -> str:
-            return "".join(_LATEX.get(character, character) for character in text)
-
+        escape, label = latex.escaped, re.sub(r"[^A-Za-z0-9]+", "-", label).strip("-")
         header, *rows = (" & ".join(row) + r" \\" for row in self._cells(escape, r"\textbf{{{}}}"))
         if not all(row[0] for row in self.rows):  # Rows are grouped under their first column.
             rows[1:] = [r"\addlinespace " * (not row.startswith(" &")) + row for row in rows[1:]]
@@ -59,6 +57,7 @@ class Table:
             [
                 r"\begin{table*}",
                 rf"\caption{{{escape(' '.join(filter(None, [self.title, self.note])))}}}",
+                rf"\label{{tab:{label}}}",
                 rf"\centering\{size}\setlength{{\tabcolsep}}{{2.5pt}}",
                 rf"\begin{{tabular}}{{{columns}}}",
                 *(r"\toprule", header, r"\midrule", *rows, r"\bottomrule"),
@@ -91,7 +90,9 @@ class Table:
 
 def short(value: float | None, form: str = ".3g") -> str:
     """A number for a table, or a dash where there is none."""
-    return format(value, form) if value is not None and math.isfinite(value) else "-"
+    if value is None or not math.isfinite(value):
+        return "-"
+    return re.sub(r"e\+?(-?)0*(?=\d)", r"e\1", format(value, form))
 
 
 def listed(words: Sequence[str], most: int = 99) -> str:

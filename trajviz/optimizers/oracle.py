@@ -58,6 +58,8 @@ class Oracle:
         self.draws = 0
         self.metric: Array = 1.0
         """The diagonal matrix in whose norm the rule projected, if it did."""
+        self.state = State()
+        """The rule's state, once the step is over."""
 
     def grad(self, point: Array) -> Array:
         """The gradient at `point`. Every call in a step sees the same noise sample."""

@@ -24,7 +24,7 @@ def parse_settings(text: str) -> dict[str, Any]:
         if key.lower() in map(str.lower, settings):
             raise InputError(f"{key} is given twice in {text!r}")
         quoted = len(value) > 1 and value[0] == value[-1] and value[0] in "'\""
-        if key.lower() in ("label", "schedule"):
+        if key.lower() in ("label", "schedule", "color", "colour", "marker"):
             settings[key.lower()] = value[1:-1] if quoted else value
         else:
             settings[key] = value[1:-1] if quoted else _literal(value)

@@ -17,7 +17,7 @@ from trajviz.optimizers.foreign.scipy_stepper import ScipyStepper
 from trajviz.optimizers.registry import GROUPS, RULES
 from trajviz.optimizers.rule import Rule
 from trajviz.optimizers.settings import joined, parse_settings
-from trajviz.optimizers.stepper import RuleStepper, Stepper
+from trajviz.optimizers.stepper import LOOKS, RuleStepper, Stepper
 from trajviz.optimizers.wrapper import Wrapper, around
 
 MAX_OPTIMIZERS = 200
@@ -125,6 +125,19 @@ def _configured(source: str, kind: Any, given: Mapping[str, Any]) -> Stepper:
     settings, inner = dict(given), None
     label, schedule = settings.pop("label", None), settings.pop("schedule", None)
     stepper = _stepper_for(source, kind)
+    own = (
+        kind.parameters
+        if stepper is RuleStepper
+        else inspect.signature(kind).parameters
+        if callable(kind)
+        else ()
+    )
+    look = tuple(
+        (LOOKS[key], settings.pop(key)) for key in given if key in LOOKS and key not in own
+    )
+    size = None if "batch_size" in own else settings.pop("batch_size", None)
+    if size is not None and not (type(size) is int and size > 0):
+        raise InputError(f"{source}: batch_size must be a whole number from 1 up, not {size!r}")
     if stepper is RuleStepper:
         _check_for_other_rule(kind, settings)
         if "inner" in settings and issubclass(kind, Wrapper):
@@ -138,7 +151,8 @@ def _configured(source: str, kind: Any, given: Mapping[str, Any]) -> Stepper:
             inner = None if kind is usual else bare
     else:
         settings = {key: _class_or_value(value) for key, value in settings.items()}
-    return stepper(source, kind, stepper.checked(kind, settings), schedule, label, inner=inner)
+    checked = stepper.checked(kind, settings)
+    return stepper(source, kind, checked, schedule, label, inner=inner, batch_size=size, look=look)
 
 
 def _check_for_other_rule(kind: type[Rule], settings: Mapping[str, Any]) -> None:
@@ -191,6 +205,7 @@ def _named(optimizers: list[Stepper]) -> list[Stepper]:
         settings = optimizer.shown_settings.items()
         shown = {k: v for k, v in settings if with_rate or k != optimizer.rate_name}
         shown |= {"schedule": optimizer.schedule} if optimizer.schedule else {}
+        shown |= {"batch_size": optimizer.batch_size} if optimizer.batch_size else {}
         title, name = optimizer.names
         if optimizer.source not in RULES and len(namesakes[title.lower()]) > 1:
             title = name = optimizer.source

@@ -23,6 +23,14 @@ class StepInput(NamedTuple):
     oracle: Oracle
 
 
+LOOKS = {
+    **dict.fromkeys(["color", "colour"], "color"),
+    **dict.fromkeys(["dash", "linestyle"], "dash"),
+    **dict.fromkeys(["width", "linewidth"], "width"),
+    "marker": "marker",
+}
+"""The keys that style an optimizer's line, by their spellings."""
+
 Points = Generator[Array, None, None]
 
 
@@ -48,6 +56,12 @@ class Stepper(ABC):
     label_has_rate: bool = False
     inner: "Stepper | None" = None
     """For a wrapper around another rule than its usual one, that rule without settings."""
+    batch_size: int | None = None
+    """In place of the experiment's."""
+    look: tuple[tuple[str, Any], ...] = ()
+    """What was given of `LOOKS`. It changes no number."""
+    rung: tuple[int, float] | None = None
+    """In a ladder of values: which ladder, and how far up it, from 0 to 1."""
 
     @classmethod
     @abstractmethod
@@ -171,7 +185,12 @@ class Stepper(ABC):
     @property
     def settings_text(self) -> str:
         inner = self.inner and str(self.inner)
-        extras = {"inner": inner, "schedule": self.schedule, "label": self.custom_label}
+        extras: dict[str, Any] = {
+            "inner": inner,
+            "schedule": self.schedule,
+            "batch_size": self.batch_size,
+        }
+        extras |= {"label": self.custom_label, **dict(self.look)}
         return joined({**self.settings, **{k: v for k, v in extras.items() if v is not None}})
 
     def __getstate__(self) -> dict[str, Any]:
@@ -249,4 +268,5 @@ class RuleStepper(Stepper):
         state = rule.init(xp, x.copy())  # As in a trace, a kept start is another point than x.
         for t, factor, oracle in steps:
             moved, state = rule.scaled(factor).step(xp, x, state, t, oracle)
+            oracle.state = state
             yield (x := oracle.project(moved))

@@ -112,7 +112,7 @@ class DMAdamPaper(PaperReport):
                 runs.label,
                 short(runs.rate),
                 runs.outcome_text,
-                short(runs.values[-1] - paths.task.surface.minimum),
+                paths.task.gap_text(runs.values[-1] - paths.task.surface.minimum),
             ]
             for name, paths in self.single.items()
             for runs in paths

@@ -28,7 +28,9 @@ class PaperReport(Report[Paper]):
         raise NotImplementedError
 
     def to_md(self) -> str:
-        captions = [f"`{name}.pdf`: {report.caption()}" for name, report in self.figures.items()]
+        captions = [
+            f"`{name}.pdf`: {report.description()}" for name, report in self.figures.items()
+        ]
         blocks = [*self.sections(), "## Captions", *captions]
         return "\n\n".join(block.strip() for block in blocks) + "\n"
 

@@ -21,7 +21,7 @@ from trajviz.surfaces import Rectangle
 from trajviz.surfaces.minima import Minima
 from trajviz.tracing import Array
 
-_HUES = (4, 5, 1, 0, 2, 3, 6, 7, 8, 9, 10)  # Positions in the palette, the most distinct first.
+_HUES = (4, 5, 1, 3, 2, 11, 7, 6, 8, 10, 9)  # Positions in the palette, the most distinct first.
 _PATTERNS = ("....", "////", "\\\\\\\\", "----", "||||", "xxxx", "++++", "oo")
 _NAMED = len(_PATTERNS)
 _PALEST = 0.3
@@ -116,11 +116,12 @@ class BasinImage:
         )
 
     def draw(self, layout: Layout, titles: Sequence[str], notes: Sequence[str]) -> None:
-        layout.text(
-            f"{layout.heading(self.task.surface.title)}: where each start ends", heading=True
-        )
+        title = layout.named(f"{self.task.surface.title}: where each start ends")
+        layout.text(layout.heading(title), heading=True)
         across = layout.across(len(titles), 15)
-        margins = Margins(tick_room(self.region, 4) - 0.2, 0.8, 1.8 + 1.2 * any(notes), 2.8)
+        margins = Margins(
+            tick_room(self.region, self.style) - 0.2, 0.8, 1.8 + 1.2 * any(notes), 2.8
+        )
         aspect = float(np.clip(self.region.height / self.region.width, 0.6, 1.1))
         if len(titles) == 1 and layout.ems > 40:
             margins = margins._replace(left=0.2 * layout.ems, right=0.2 * layout.ems)

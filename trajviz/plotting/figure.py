@@ -7,8 +7,8 @@ from typing import Any, Self
 from matplotlib.backend_bases import RendererBase
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 
-from trajviz.config.base import PICTURES
 from trajviz.config.recipes import METADATA_KEYS
 from trajviz.io import files
 from trajviz.plotting import windows
@@ -28,6 +28,18 @@ class RecipeFigure(Figure):
         """The experiment file that rebuilds this figure."""
         self.report = report
         """The numbers behind it."""
+        self.designed: tuple[float, float] | None = None
+        """The size that it was laid out for."""
+        self._shrunk = 1.0
+
+    def set_size_inches(self, *size: Any, **options: Any) -> None:
+        """In a smaller figure than was laid out, the type shrinks too, so that nothing overlaps."""
+        super().set_size_inches(*size, **options)
+        if designed := getattr(self, "designed", None):
+            shrunk = min(1.0, *(self.get_size_inches() / designed))
+            for text in self.findobj(Text) if abs(shrunk - self._shrunk) > 0.01 else ():
+                text.set_fontsize(float(text.get_fontsize()) * shrunk / self._shrunk)
+            self._shrunk = shrunk if abs(shrunk - self._shrunk) > 0.01 else self._shrunk
 
     def draw(self, renderer: RendererBase) -> None:
         with self.style.applied():
@@ -36,9 +48,19 @@ class RecipeFigure(Figure):
     def savefig(self, fname: Any, **options: Any) -> None:
         named = isinstance(fname, str | os.PathLike)
         kind = options.pop("format", None) or (named and files.suffix_of(fname)) or "png"
-        if kind in PICTURES:
+        if kind == "pgf" and named:
+            from trajviz.plotting import pgf
+
+            with self.style.applied():
+                pgf.write(self, fname, self.recipe)
+            return
+        if kind in METADATA_KEYS:
             ours = _UNDATED.get(kind, {}) | {METADATA_KEYS[kind]: self.recipe}
             options["metadata"] = ours | options.get("metadata", {})
+        if kind in ("pdf", "svg") and self.style.theme.lit:
+            options.setdefault(
+                "dpi", self.style.dpi / 2
+            )  # Smooth shading is large, and no sharper.
         if kind == "png":
             options.setdefault("pil_kwargs", {"compress_level": 2})
         buffer = io.BytesIO()

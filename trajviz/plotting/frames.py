@@ -1,6 +1,7 @@
 """An animated scene. The figure is drawn once, and each frame redraws only what moves."""
 
 from collections.abc import Iterator
+from itertools import product, zip_longest
 from typing import Any
 
 import numpy as np
@@ -11,9 +12,12 @@ from matplotlib.markers import MarkerStyle
 from matplotlib.path import Path
 from matplotlib.transforms import Affine2D, IdentityTransform
 
+from trajviz.config import Animate
+from trajviz.engine.trajectories import Runs
 from trajviz.plotting import arrangements, paths
-from trajviz.plotting.contours import Panel
+from trajviz.plotting.charts import Chart
 from trajviz.plotting.layout import Layout
+from trajviz.plotting.pens import Pen
 from trajviz.plotting.scene import Scene
 from trajviz.tracing import Array
 
@@ -30,18 +34,15 @@ def timeline(steps: int, frames: int) -> Array:
 class _Stroke:
     """A line's look, ready for the renderer. It spares each frame the set-up in `Line2D.draw`."""
 
-    def __init__(
-        self, line: Line2D, renderer: RendererAgg, ax: Axes, dashes: tuple[float, ...] = ()
-    ) -> None:
-        self.renderer = renderer
+    def __init__(self, line: Line2D, renderer: RendererAgg, ax: Axes) -> None:
+        self.renderer, self.layer = renderer, line.get_zorder()
         self.stroke, self.outline = renderer.new_gc(), renderer.new_gc()
         self.stroke.set_clip_rectangle(ax.bbox.frozen())
         self.stroke.set_linewidth(line.get_linewidth())
         self.stroke.set_foreground(line.get_color())
         self.stroke.set_alpha(line.get_alpha() or 1.0)
         self.stroke.set_snap(False)
-        if dashes:
-            self.stroke.set_dashes(0, [dash * line.get_linewidth() for dash in dashes])
+        self.stroke.set_dashes(*line._dash_pattern)  # type: ignore[attr-defined]
         self.outline.set_linewidth(line.get_markeredgewidth())
         self.outline.set_foreground(line.get_markeredgecolor())
         self.fill = self.stroke.get_rgb()
@@ -63,92 +64,121 @@ class _Stroke:
 class _Trail:
     """A line that grows with time, behind a marker."""
 
-    def __init__(self, steps: Array, pixels: Array, line: _Stroke, head: _Stroke, ax: Axes) -> None:
-        self.steps, self.pixels, self.line, self.head = steps, pixels.clip(-1e7, 1e7), line, head
-        self.frame = ax.bbox.frozen().padded(1)
+    def __init__(
+        self,
+        ax: Axes,
+        renderer: RendererAgg,
+        steps: Array,
+        data: Array,
+        lines: list[Line2D],
+        head: Line2D,
+    ) -> None:
+        self.steps, self.pixels = steps, ax.transData.transform(data).clip(-1e7, 1e7)
+        self.strokes = [_Stroke(line, renderer, ax) for line in lines]
+        self.head, self.frame = _Stroke(head, renderer, ax), ax.bbox.frozen().padded(1)
 
-    def tip(self, time: float) -> Array:
-        return np.array([np.interp(time, self.steps, axis) for axis in self.pixels.T])
+    def within(self, pixels: Array) -> Array:
+        return pixels[((pixels >= self.frame.min) & (pixels <= self.frame.max)).all(axis=1)]
 
-    def draw(self, time: float) -> Array:
-        """Draws the line up to `time`, and returns its tip."""
-        tip = self.tip(time)
-        self.line.draw_line(np.vstack([self.pixels[: self.steps.searchsorted(time)], tip]))
-        return tip
-
-    def draw_head(self, tip: Array) -> None:
-        if self.frame.contains(*tip):
-            self.head.draw_markers(tip[None])
+    def so_far(self, time: float) -> Array:
+        tip = [np.interp(time, self.steps, axis) for axis in self.pixels.T]
+        return np.vstack([self.pixels[: self.steps.searchsorted(time)], tip])
 
 
 class FrameRenderer:
-    def __init__(
-        self, layout: Layout, scene: Scene, note: str, *, convergence: bool, arrows: bool
-    ) -> None:
-        self.scene, self.arrows = scene, arrows
-        self.panel, chart = arrangements.frames(layout, scene, convergence)
-        landmarks = [line for line in self.panel.ax.lines if line.get_zorder() >= paths.LANDMARKS]
-        for runs, pen in zip(scene.runs, scene.pens, strict=True):
-            paths.draw_fan(self.panel, runs.trajectories[1:], pen)
-        layout.legend(*scene.legend(scene.everyone))
-        layout.text(note)
+    def __init__(self, layout: Layout, scene: Scene, note: str, animation: Animate) -> None:
+        self.scene, self.animation, self.tracks = scene, animation, scene.tracks(scene.everyone)
+        self.steps = max(scene.task.steps, *(len(runs.points) - 1 for runs, _ in self.tracks))
+        self.panel, charts = arrangements.frames(layout, scene)
+        ax: Any = self.panel.ax
+        for (chart, side), (runs, pen) in product(charts, self.tracks):
+            chart.draw_limit(side, runs, pen)
+        scene.draw_legend(layout, self.panel, scene.everyone)
+        layout.note(note)
+        self.azimuth = getattr(ax, "azim", 0)
+        self._stage()
+        ax.set_visible(not animation.turn)
         canvas: Any = layout.finish().canvas
         canvas.draw()
         self.renderer = canvas.get_renderer()
         self.background = canvas.copy_from_bbox(layout.figure.bbox)
-        ax = self.panel.ax
-        self.landmarks = [
-            (self._stroke(m, ax), ax.transData.transform(m.get_xydata())) for m in landmarks
+        ax.set_visible(True)
+        ax.apply_aspect()
+        self._follow()
+        self.curves = [
+            self._curve(chart, side, *track) for chart, side in charts for track in self.tracks
         ]
-        self.order = sorted(scene.everyone, key=lambda index: scene.pens[index].layer)
-        self.paths = [self._path_trail(self.panel, index) for index in self.order]
-        self.curves = [self._curve_trail(chart, index) for index in self.order] if chart else []
-        self.ends = [
-            paths.draw_end(self.panel, scene.runs[i].trajectories[0], scene.pens[i])
-            for i in self.order
-        ]
-        x, y = layout.figure.transFigure.inverted().transform((ax.bbox.x1, ax.bbox.y1 + 4))
+        box = ax.get_position(original=ax.name == "3d")
+        look: dict[str, Any] = dict(ha="right", va="bottom", size=scene.style.venue.text)
         self.counter = layout.figure.text(
-            x, y, "", ha="right", va="bottom", size=scene.style.venue.text
+            box.x1, box.y1 + 4 / layout.figure.bbox.height, "", **look
         )
 
-    def _stroke(self, line: Line2D, ax: Axes, dashes: tuple[float, ...] = ()) -> _Stroke:
-        return _Stroke(line, self.renderer, ax, dashes)
+    def _stage(self) -> None:
+        """The lines that stand still, as the camera now sees them."""
+        for line in list(self.panel.ax.lines):
+            if line.get_gid() != "contours":
+                line.remove()
+        self.scene.draw_landmarks(self.panel)
+        for runs, pen in self.tracks:
+            paths.draw_fan(self.panel, runs.trajectories[1:], pen)
 
-    def _trail(self, ax: Axes, index: int, steps: Array, data: Array, weight: float) -> _Trail:
-        pen = self.scene.pens[index].thinned(weight)
+    def _follow(self) -> None:
+        """All that moves on the surface, in pixels."""
+        panel, ax = self.panel, self.panel.ax
+        self.landmarks = [
+            (_Stroke(line, self.renderer, ax), ax.transData.transform(line.get_xydata()))
+            for line in ax.lines
+            if line.get_zorder() >= paths.LANDMARKS
+        ]
+        shown = [
+            (paths.shown_part(runs.trajectories[0], panel.view)[0], pen)
+            for runs, pen in self.tracks
+        ]
+        self.paths = []
+        for (points, pen), lines in zip(shown, paths.strokes(panel, shown), strict=True):
+            steps, head = paths.thinned(points), Line2D([], [], **paths.end_look(panel, pen))
+            self.paths.append(
+                _Trail(ax, self.renderer, steps, panel.place(points[steps]), lines, head)
+            )
+        self.dots = [_Stroke(paths.markers(pen, dots=True), self.renderer, ax) for _, pen in shown]
+        self.ends = [paths.draw_end(panel, runs.trajectories[0], pen) for runs, pen in self.tracks]
+
+    def _curve(self, chart: Chart, ax: Axes, runs: Runs, pen: Pen) -> _Trail:
+        (steps, across, quartiles), pen = chart.curve(runs), pen.thinned(0.7)
         head = Line2D([], [], **paths.end_look(self.panel, pen))
-        line = self._stroke(pen.line(), ax, pen.dashes)
-        return _Trail(steps, ax.transData.transform(data), line, self._stroke(head, ax), ax)
+        return _Trail(ax, self.renderer, steps, np.c_[across, quartiles[1]], [pen.line()], head)
 
-    def _path_trail(self, panel: Panel, index: int) -> _Trail:
-        points, _ = paths.shown_part(self.scene.runs[index].trajectories[0], panel.view)
-        steps = paths.thinned(points)
-        return self._trail(panel.ax, index, steps, panel.place(points[steps]), 1.0)
-
-    def _curve_trail(self, ax: Axes, index: int) -> _Trail:
-        chart, runs = self.scene.convergence, self.scene.runs[index]
-        middle = chart.quartiles(runs)[1]
-        steps = paths.thinned(middle[:, None])
-        return self._trail(
-            ax, index, steps, np.c_[chart.abscissae(runs, steps), middle[steps]], 0.6
-        )
-
-    def frame(self, time: float) -> Array:
-        """RGBA pixels. The next call overwrites them."""
+    def frame(self, time: float, share: float = 0.0) -> Array:
+        """RGBA pixels, a `share` of the way through any turn. The next call overwrites them."""
         self.renderer.restore_region(self.background)
+        if self.animation.turn:
+            ax: Any = self.panel.ax
+            ax.azim = self.azimuth + share * self.animation.turn
+            self._stage()
+            ax.draw(self.renderer)
+            self._follow()
         trails = self.paths + self.curves
-        tips = [trail.draw(time) for trail in trails]
-        ends: list[Line2D | None] = [*self.ends, *len(self.curves) * [None]]
-        for trail, tip, end in zip(trails, tips, ends, strict=True):
+        drawn = [trail.so_far(time) for trail in trails]
+        strokes = (
+            (s, pixels) for trail, pixels in zip(trails, drawn, strict=True) for s in trail.strokes
+        )
+        for stroke, pixels in sorted(strokes, key=lambda pair: pair[0].layer):
+            stroke.draw_line(pixels)
+        for trail, dots, pixels in zip(
+            self.paths, self.dots * self.animation.dots, drawn, strict=False
+        ):
+            dots.draw_markers(trail.within(pixels[:-1]))
+        for trail, pixels, end in zip_longest(trails, drawn, self.ends):
             if end and time >= trail.steps[-1]:
                 end.draw(self.renderer)
             else:
-                trail.draw_head(tip)
-        if self.arrows:
-            for index, trail, tip in zip(self.order, self.paths, tips, strict=False):
-                if time < trail.steps[-1] and trail.frame.contains(*tip):
-                    self._draw_arrows(index, int(time), tip)
+                trail.head.draw_markers(trail.within(pixels[-1:]))
+        for trail, track, pixels in zip(
+            self.paths, self.tracks * self.animation.arrows, drawn, strict=False
+        ):
+            if time < trail.steps[-1] and trail.frame.contains(*pixels[-1]):
+                self._draw_arrows(*track, int(time), pixels[-1])
         for stroke, pixels in self.landmarks:
             stroke.draw_markers(pixels)
         self.counter.set_text(f"step {int(time)}")
@@ -156,15 +186,15 @@ class FrameRenderer:
         return np.asarray(self.renderer.buffer_rgba())
 
     def frames(self, count: int) -> Iterator[Array]:
-        return map(self.frame, timeline(self.scene.convergence.steps, count))
+        return map(self.frame, timeline(self.steps, count), np.linspace(0, 1, count))
 
     @np.errstate(all="ignore")
-    def _draw_arrows(self, index: int, step: int, tip: Array) -> None:
+    def _draw_arrows(self, runs: Runs, pen: Pen, step: int, tip: Array) -> None:
         """Directions only, at one length: true lengths span many orders of magnitude."""
         scene, panel = self.scene, self.panel
-        here, following = scene.runs[index].points[step : step + 2]
+        here, following = runs.points[step : step + 2]
         downhill = -scene.task.surface.function.gradient(here)
-        looks = (scene.style.theme.ink, 0.6, 1.0), (scene.pens[index].colour, 1.3, 1.25)
+        looks = (scene.style.theme.ink, 0.6, 1.0), (pen.colour, 1.3, 1.25)
         for direction, (colour, width, reach) in zip(
             (downhill, following - here), looks, strict=True
         ):
@@ -173,4 +203,6 @@ class FrameRenderer:
             dx, dy = (end - start) / np.hypot(*(end - start))
             length = self.renderer.points_to_pixels(reach * _ARROW_POINTS * scene.style.scale)
             line = Line2D([], [], color=colour, linewidth=width * scene.style.scale)
-            self._stroke(line, panel.ax).draw_line(tip + length * _ARROW @ [(dx, dy), (-dy, dx)])
+            _Stroke(line, self.renderer, panel.ax).draw_line(
+                tip + length * _ARROW @ [(dx, dy), (-dy, dx)]
+            )

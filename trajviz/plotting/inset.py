@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from trajviz.engine.trajectories import Runs
-from trajviz.plotting.contours import HeightGrid, Panel, draw_contours
+from trajviz.plotting.contours import Panel, draw_contours
+from trajviz.plotting.heights import HeightGrid
 from trajviz.surfaces import Rectangle, Surface
 from trajviz.tracing import Array
 

@@ -10,9 +10,10 @@ from trajviz.config import Appearance
 from trajviz.engine.outcomes import Outcome
 from trajviz.engine.trajectories import Trajectory
 from trajviz.plotting import paths
-from trajviz.plotting.contours import HeightGrid, draw_contours, label_plane
+from trajviz.plotting.contours import draw_contours, label_plane
 from trajviz.plotting.curves import frame
 from trajviz.plotting.figure import RecipeFigure
+from trajviz.plotting.heights import HeightGrid
 from trajviz.plotting.layout import Layout, Margins
 from trajviz.plotting.pens import Pen, pens
 from trajviz.plotting.scene import fit_title
@@ -47,7 +48,7 @@ class Landscape:
         with style.applied():
             layout = Layout(RecipeFigure(style, report=self))
             self.draw(layout, pens(["adam"], style)[0], title)
-            layout.text(NOTE)
+            layout.note(NOTE)
             return layout.finish()
 
     def draw(self, layout: Layout, pen: Pen, title: str) -> None:
@@ -70,7 +71,7 @@ class Landscape:
         trajectory = Trajectory(
             self.points, self.true_loss, Outcome.MOVING, None, None, np.arange(len(self.points))
         )
-        line = paths.draw_path(panel, trajectory, pen or pens(["adam"], style)[0])
+        (line,) = paths.draw_paths(panel, [(trajectory, pen or pens(["adam"], style)[0], "")])
         line.set_markevery(self._marked)
         paths.draw_start(panel, self.points[0])
         label_plane(ax, self.view, 5)

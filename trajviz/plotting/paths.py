@@ -24,6 +24,7 @@ LANDMARKS = 8
 """The layer of starts and minima, above every path."""
 
 _BUCKETS = 300
+_TURN = 4.5  # Points.
 _SCRIBBLE = 8  # A path this many views long is drawn thin and low, or it would bury the others.
 
 
@@ -110,17 +111,59 @@ def draw_end(panel: Panel, trajectory: Trajectory, pen: Pen) -> Line2D:
     return mark(panel, points[-1], **look)
 
 
-def draw_path(panel: Panel, trajectory: Trajectory, pen: Pen, label: str = "") -> Line2D:
-    points, _ = shown_part(trajectory, panel.view)
-    steps = thinned(points)
-    marked = np.flatnonzero(np.isin(steps[:-1], MILESTONES))
-    line = pen.line(markevery=marked.tolist(), label=label)
-    line.set_data(*panel.place(points[steps]).T)
-    if _length_in_view(points, panel.view) > _SCRIBBLE * panel.view.size:
-        line.set(linewidth=0.45 * pen.width**0.5, zorder=pen.layer - 1)
-    panel.ax.add_artist(line)
-    draw_end(panel, trajectory, pen)
-    return line
+def strokes(panel: Panel, drawn: Sequence[tuple[Array, Pen]]) -> list[list[Line2D]]:
+    """For each path, its empty line and then those that go with it.
+
+    On a coloured ground each has a halo. Solid lines also take turns to be on top, dash by dash,
+    so that where they coincide all their colours show.
+    """
+    style, made = panel.style, []
+    bold = [
+        _length_in_view(points, panel.view) <= _SCRIBBLE * panel.view.size for points, _ in drawn
+    ]
+    solid = [*dict.fromkeys(pen for _, pen in drawn if pen.layer == 3 and pen.alpha == 1)]
+    for index, (_, pen) in enumerate(drawn):
+        lines = [
+            pen.line() if bold[index] else pen.line(linewidth=0.45 * pen.width**0.5, zorder=2.2)
+        ]
+        if style.halo and bold[index]:
+            halo = dict(color=style.theme.paper, linestyle="-", alpha=0.85 * pen.alpha, zorder=2.5)
+            lines.append(pen.line(linewidth=pen.width + 1.3 * style.scale, **halo))
+        if bold[index] and pen in solid[:-1]:
+            turn, turns = _TURN * style.scale / pen.width, len(solid)
+            dashes = (turns - solid.index(pen)) * turn, (turn, (turns - 1) * turn)
+            lines.append(pen.line(linestyle=dashes, zorder=3.2, dash_capstyle="butt"))
+        made.append(lines)
+    return made
+
+
+def markers(pen: Pen, *, dots: bool) -> Line2D:
+    """An empty line that shows only markers, which lie above every path."""
+    look: dict[str, Any] = {}
+    if dots and pen.marker != "none":  # Without a rim, or close ones would rub out the line.
+        look = dict(marker="o", markersize=1.2 * pen.width + 0.35 * pen.size, markeredgewidth=0)
+    return pen.line(linestyle="none", markevery=None, zorder=pen.layer + 1, **look)
+
+
+def draw_paths(
+    panel: Panel, drawn: Sequence[tuple[Trajectory, Pen, str]], *, dots: bool = False
+) -> list[Line2D]:
+    """Trajectories with their pens and labels. `dots` marks every step, and not only milestones."""
+    shown = [(shown_part(trajectory, panel.view)[0], pen) for trajectory, pen, _ in drawn]
+    made = strokes(panel, shown)
+    for index, (trajectory, pen, label) in enumerate(drawn):
+        points, lines = shown[index][0], made[index]
+        steps = thinned(points)
+        placed = panel.place(points[steps])
+        for line in lines:
+            line.set_data(*placed.T)
+            panel.ax.add_artist(line)
+        lines[0].set_label(label)
+        marks = markers(pen, dots=dots)
+        marks.set_data(*placed[:-1][dots | np.isin(steps[:-1], MILESTONES)].T)
+        panel.ax.add_artist(marks).set_gid(f"steps-{index}")
+        draw_end(panel, trajectory, pen)
+    return [lines[0] for lines in made]
 
 
 def _length_in_view(points: Array, view: Rectangle) -> float:
@@ -162,3 +205,13 @@ def draw_constraint(panel: Panel, constraint: Constraint) -> None:
         frame = panel.view.including(border).at(np.array([(0, 0, 1, 1, 0), (0, 1, 1, 0, 0)])).T
         outside = Polygon(np.vstack([frame, border, frame[:1]]), color=theme.muted, alpha=0.16)
         panel.ax.add_artist(outside).set(linewidth=0, zorder=1.5)
+
+
+def spread_along(points: Array, count: int) -> Array:
+    """Points at equal distances along a line, whose gaps are NaN."""
+    points = points[np.isfinite(points).all(axis=1)]
+    if not len(points):
+        return points
+    travelled = np.r_[0, np.hypot(*np.diff(points, axis=0).T).cumsum()]
+    wanted = np.linspace(0, travelled[-1], count)
+    return np.transpose([np.interp(wanted, travelled, axis) for axis in points.T])

@@ -87,7 +87,7 @@ class Standings:
         """The share of all runs, over all surfaces, that are solved within each budget."""
         budgets = np.unique(np.linspace(0, self.budget, 501).round())
         lines = []
-        for index, pen in enumerate(pens([o.source for o in self.optimizers], style)):
+        for index, pen in enumerate(pens(self.optimizers, style)):
             costs = np.sort(self.evaluations[index])
             label = typography.literal(self.optimizers[index].label)
             line = pen.thinned(0.8).line(markevery=(0.03 * index, 0.25), label=label)

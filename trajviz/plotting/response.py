@@ -32,7 +32,7 @@ class GapMap(NamedTuple):
 
 
 def draw(layout: Layout, task: Task, responses: Sequence[GapMap]) -> None:
-    style, title = layout.style, layout.heading(task.surface.title)
+    style, title = layout.style, layout.heading(layout.named(task.surface.title))
     labels = [response.label for response in responses]
     if len(responses[0].axes) == 1:
         ax = layout.axes(max(0.42 * layout.width, 13 * style.em), Margins(4.7, 1.2))
@@ -94,9 +94,7 @@ def draw_curves(ax: Axes, task: Task, responses: Sequence[GapMap], style: Style)
     _, high = _decades(task, responses)
     lines, bars = [], 0
     every = np.concatenate([_places(response, 0)[2] for response in responses])
-    for response, pen in zip(
-        responses, pens([r.optimizer.source for r in responses], style), strict=True
-    ):
+    for response, pen in zip(responses, pens([r.optimizer for r in responses], style), strict=True):
         places, failed = _places(response, 0)[2], ~np.isfinite(response.gap)
         line = pen.thinned(0.75).line(markevery=max(1, len(places) // 8), label=response.label)
         line.set_data(places, np.where(failed, np.nan, response.gap.clip(task.floor, 1e290)))

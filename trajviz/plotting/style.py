@@ -4,11 +4,14 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import matplotlib as mpl
+from matplotlib.colors import Colormap, LinearSegmentedColormap
 
 from trajviz.config import Appearance
+from trajviz.errors import choose
 
 DRAWING = threading.RLock()
 """matplotlib's settings, fonts and maths parser are global, so one thread draws at a time."""
@@ -30,8 +33,20 @@ class Venue(NamedTuple):
     text: float
     small: float
     """Type sizes in points."""
-    fonts: tuple[str, ...] = ("STIXGeneral", "serif")
+    font: str = "times"
 
+
+class Font(NamedTuple):
+    families: tuple[str, ...]
+    """Later ones supply what the first lacks."""
+    maths: str
+
+
+FONTS = {
+    "times": Font(("STIXGeneral", "serif"), "stix"),
+    "cm": Font(("cmr10", "STIXGeneral", "serif"), "cm"),
+    "sans": Font(("DejaVu Sans", "sans-serif"), "dejavusans"),
+}
 
 # NeurIPS and ICML as in tueplots; the others measured in IEEEtran and in elsarticle's 5p layout.
 VENUES = {
@@ -39,7 +54,7 @@ VENUES = {
     "icml": Venue(3.25, 6.75, 8, 7),
     "ieee": Venue(3.485, 7.135, 8, 7),
     "elsevier": Venue(3.485, 7.22, 8, 7),
-    "slide": Venue(6, 12, 16, 13, ("DejaVu Sans", "sans-serif")),
+    "slide": Venue(6, 12, 16, 13, "sans"),
 }
 
 
@@ -48,34 +63,63 @@ class Theme(NamedTuple):
     ink: str
     muted: str
     """For notes and guide lines."""
-    valley: str
-    peak: str
     contour: str
+    heights: tuple[str, ...]
+    """The ground's colours, from low to high."""
     ramp: tuple[str, ...]
     """A sequential scale, from weak to strong."""
     palette: tuple[str, ...]
-    """The first six are Okabe and Ito's colours, and the rest come from Paul Tol's."""
+    """In print, the first six are Okabe and Ito's colours."""
+    dashes: tuple[tuple[float, ...], ...] = (
+        (),
+        (5, 1.5),
+        (3.5, 1.2, 1, 1.2),
+        (2.2, 1.2),
+        (),
+        (7, 1.4, 1.6, 1.4),
+    )
+    """For the first colours of the palette. The others are solid."""
+    lit: bool = False
+    """Whether the ground is a shaded relief, on which lines need a halo."""
 
 
-_OKABE_ITO = ("#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#0072B2", "#D55E00")
+_BLUES = ("#F4F7FA", "#A9CBE3", "#2F7FB5", "#0B2F57")
 THEMES = {
     "light": Theme(
-        *("#FFFFFF", "#1A1A1A", "#62666D", "#FFFFFF", "#E0E5EC", "#A9B1BD"),
-        ("#F4F7FA", "#A9CBE3", "#2F7FB5", "#0B2F57"),
-        (*_OKABE_ITO, "#332288", "#882255", "#999933", "#117733", "#AA4499", "#555555"),
+        *("#FFFFFF", "#1A1A1A", "#62666D", "#9AA4B3"),
+        ("#FFFFFF", "#EDF1F6", "#CDD6E3"),
+        _BLUES,
+        (
+            *("#333333", "#009E73", "#CC79A7", "#E69F00", "#0072B2", "#D55E00"),
+            *("#882255", "#8F3FD1", "#999933", "#D81B60", "#117733", "#56B4E9"),
+        ),
     ),
     "dark": Theme(
-        *("#14171C", "#E8EAED", "#A3A9B3", "#14171C", "#333B48", "#525C6B"),
+        *("#14171C", "#E8EAED", "#A3A9B3", "#5F6A7B"),
+        ("#0C0E12", "#1F252E", "#414B5B"),
         ("#1D232C", "#28577F", "#5BA7DC", "#DDEFFB"),
         (
-            *("#FFB733", "#2FC99B", "#E79CC6", "#8AD1FA", "#3D95E8", "#FF7A33"),
-            *("#B3A6FF", "#EE6677", "#DDCC77", "#AADD66", "#CC66CC", "#BBBBBB"),
+            *("#DDDDDD", "#2FC99B", "#E79CC6", "#FFB733", "#4DA3F5", "#FF7A33"),
+            *("#EE6677", "#B3A6FF", "#DDCC77", "#FF5C9D", "#AADD66", "#9BE3F5"),
         ),
     ),
     "grey": Theme(
-        *("#FFFFFF", "#000000", "#555555", "#FFFFFF", "#E6E6E6", "#BDBDBD"),
+        *("#FFFFFF", "#000000", "#555555", "#B0B0B0"),
+        ("#FFFFFF", "#F1F1F1", "#D6D6D6"),
         ("#F5F5F5", "#1A1A1A"),
-        ("#969696", "#636363", "#1F1F1F", "#A0A0A0", "#5A5A5A", "#000000"),
+        ("#8A8A8A", "#636363", "#1F1F1F", "#757575", "#000000", "#3D3D3D"),
+        2 * ((), (5, 1.5), (3.5, 1.2, 1, 1.2), (2.2, 1.2), (9, 1.2), (7, 1.4, 1.6, 1.4)),
+    ),
+    "vivid": Theme(
+        *("#FFFFFF", "#14171C", "#565B64", "#24476B"),
+        ("#FFFDE8", "#F1F7C4", "#C3E7BC", "#86D0C3", "#5FB2D0", "#5487C6", "#535AA6"),
+        _BLUES,
+        (
+            *("#14171C", "#00875A", "#F062B0", "#FFA400", "#1646E0", "#EB3B0F"),
+            *("#8C1048", "#8F2FE0", "#8A7A00", "#D8104F", "#0B5A25", "#00A6D6"),
+        ),
+        (),
+        lit=True,
     ),
 }
 
@@ -86,12 +130,32 @@ class Style:
     theme: Theme
     width: float
     dpi: int
+    font: Font
+    legend: str | None
+    note: bool
+    cmap: str | None = None
 
     @classmethod
     def of(cls, look: Appearance) -> "Style":
-        venue = VENUES[look.preset]
+        venue, cmap = VENUES[look.preset], getattr(look, "cmap", None)
         width = getattr(venue, look.width) if isinstance(look.width, str) else look.width
-        return cls(venue, THEMES[look.theme], width, look.dpi)
+        if cmap and cmap not in mpl.colormaps:
+            cmap = choose("colour map", cmap, mpl.colormaps)
+        theme, font = THEMES[look.theme or "light"], FONTS[look.font or venue.font]
+        return cls(venue, theme, width, look.dpi, font, look.legend, look.note, cmap)
+
+    @cached_property
+    def ground(self) -> Colormap:
+        """The colours of heights."""
+        return (
+            mpl.colormaps[self.cmap]
+            if self.cmap
+            else LinearSegmentedColormap.from_list("ground", self.theme.heights)
+        )
+
+    @property
+    def halo(self) -> bool:
+        return self.theme.lit or self.cmap is not None
 
     @property
     def em(self) -> float:
@@ -111,9 +175,10 @@ class Style:
     def _settings(self) -> dict[Any, Any]:
         venue, theme, hairline = self.venue, self.theme, 0.6 * self.scale
         settings: dict[Any, Any] = {
-            "font.family": list(venue.fonts),
+            "font.family": list(self.font.families),
             "font.serif": ["Times New Roman", "Times", "DejaVu Serif"],
-            "mathtext.fontset": "stix" if "serif" in venue.fonts else "dejavusans",
+            "mathtext.fontset": self.font.maths,
+            "axes.formatter.use_mathtext": self.font.maths == "cm",  # Or matplotlib warns.
             "font.size": venue.small,
             "text.color": theme.ink,
             "text.hinting": "no_hinting",

@@ -25,19 +25,21 @@ _ENCODERS = {
     "-pix_fmt yuv420p -threads 2 -movflags +faststart",
     "webp": f"-vf {_HELD} -c:v libwebp_anim -lossless 1 -compression_level 2 -quality 30 -loop 0",
 }
-_EXACT_COLOURS = 96
+_EXACT_COLOURS, _COMMON_COLOURS = 30, 155
 
 
 def palette(samples: Iterable[Array]) -> Image.Image:
     """One palette for a whole GIF, so that nothing flickers: 255 colours and a transparent one."""
-    counted = Image.fromarray(np.vstack([sample[..., :3].copy() for sample in samples])).getcolors(
-        2**24
-    )
+    pixels = np.vstack([sample[..., :3] for sample in samples])
+    counted = Image.fromarray(pixels).getcolors(2**24)
     colours = np.array([colour for _, colour in sorted(counted or [], reverse=True)], np.uint8)
-    blends = Image.fromarray(colours[None]).quantize(
-        255 - _EXACT_COLOURS, Image.Quantize.MAXCOVERAGE
+    # Wide gradients need fine steps, and thin lines a colour that is near, however rare it is.
+    common = Image.fromarray(pixels[::2, ::2]).quantize(_COMMON_COLOURS, Image.Quantize.MEDIANCUT)
+    rare = Image.fromarray(colours[None]).quantize(
+        255 - _EXACT_COLOURS - _COMMON_COLOURS, Image.Quantize.MAXCOVERAGE
     )
-    chosen = np.vstack([colours[:_EXACT_COLOURS], np.reshape(blends.getpalette() or [], (-1, 3))])
+    blends = np.reshape([*(common.getpalette() or []), *(rare.getpalette() or [])], (-1, 3))
+    chosen = np.vstack([colours[:_EXACT_COLOURS], blends])
     table = np.c_[np.resize(chosen, (256, 3)), 255 * (np.arange(256) < 255)]
     return Image.fromarray(table.astype(np.uint8).reshape(16, 16, 4))
 

@@ -1,5 +1,6 @@
 """`check`: every rule's torch backend against its references, as a table."""
 
+import math
 from dataclasses import asdict
 from typing import Any
 
@@ -8,7 +9,7 @@ import torch
 from trajviz.analyses.report import Report
 from trajviz.config import Check
 from trajviz.errors import InputError
-from trajviz.io.tables import Table
+from trajviz.io.tables import Table, short
 from trajviz.optimizers.specs import Spec
 from trajviz.progress import tracked
 from trajviz.torch import devices, parity
@@ -23,6 +24,8 @@ class Checked(Report[Check]):
         self.device = devices.describe(device)
         self.optimizers, self.notes = runnable(experiment.optimizers or EVERY_RULE)
         rules = [optimizer.rule for optimizer in self.optimizers]
+        if any(optimizer.batch_size for optimizer in self.optimizers):
+            raise InputError("check has its own batches; drop batch_size=")
         if any(optimizer.schedule for optimizer in self.optimizers):
             raise InputError("check runs at a constant rate; drop schedule=")
         super().__init__(experiment.replace(optimizers=list(map(Spec.of, self.optimizers))))
@@ -47,7 +50,10 @@ class Checked(Report[Check]):
         rows = [
             [
                 optimizer.label,
-                *("-" if gap is None else f"{gap:.1e}" for gap in (r.path, r.step, r.peer)),
+                *(
+                    short(gap, ".1e") if gap is None or gap < math.inf else str(gap)
+                    for gap in (r.path, r.step, r.peer)
+                ),
                 f"{r.first_loss:.3f} -> {r.last_loss:.3f}",
                 "yes" if r.loss_fell else "NO",
                 "ok" if r.matches else "MISMATCH",

@@ -33,11 +33,11 @@ def curves(training: "Training", layout: Layout) -> None:
             f"{optimizer.rated_label}: {training.outcome(optimizer) if np.isnan(final) else result}"
         )
     for row in rows:
-        drawn_with = pens([optimizers[index].source for index in row], layout.style)
+        drawn_with = pens([optimizers[index] for index in row], layout.style)
         for cell, panel in zip(layout.grid(2, layout.across(2, 22)), panels, strict=True):
             add_panel(cell, *panel, dict(zip(row, drawn_with, strict=True)))
         layout.legend([pen.line(markevery=None) for pen in drawn_with], [labels[i] for i in row])
-    layout.text(training.method())
+    layout.note(training.method())
 
 
 def stability(training: "Training", layout: Layout) -> None:
@@ -50,17 +50,16 @@ def stability(training: "Training", layout: Layout) -> None:
             add_panel(cell, title, "|difference in loss|", gaps, False, dict(enumerate(drawn_with)))
     labels = [f"{removed} removed" for removed in REMOVED]
     layout.legend([pen.line(markevery=None) for pen in drawn_with], labels)
-    layout.text(f"Against the run on all samples, with batches aligned. {training.method()}")
+    layout.note(f"Against the run on all samples, with batches aligned. {training.method()}")
 
 
 def landscapes(training: "Training", layout: Layout) -> None:
     optimizers = training.optimizers
-    alone = [[index] for index in range(len(optimizers))]
-    drawn_with = pens([optimizer.source for optimizer in optimizers], layout.style, alone)
+    drawn_with = pens(optimizers, layout.style)
     for optimizer, pen in zip(optimizers, drawn_with, strict=True):
         first = training.runs_of(optimizer)[0]
         if first.landscape:
             first.landscape.draw(layout, pen, optimizer.label)
         else:
             layout.text(f"{optimizer.label}: {first.history.outcome}")
-    layout.text(f"{landscape.NOTE} {training.method(one_seed=True)}")
+    layout.note(f"{landscape.NOTE} {training.method(one_seed=True)}")

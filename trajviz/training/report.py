@@ -44,6 +44,8 @@ class Training(Report[Train]):
         ]
         for optimizer in self.optimizers:
             built(optimizer, [torch.zeros(2, 2)])
+            if optimizer.batch_size:
+                raise InputError("all optimizers train on the same batches; use --batch-size")
             if optimizer.schedule:
                 Schedule.parse(optimizer.schedule)
         if experiment.stability and (task.train.is_text or len(task.train) <= 2 * max(REMOVED)):
@@ -116,7 +118,7 @@ class Training(Report[Train]):
     def table(self) -> Table:
         return tabulating.table(self)
 
-    def caption(self) -> str:
+    def description(self) -> str:
         settings = "; ".join(map(str, self.optimizers))
         return f"{self.method()} Values other than the defaults: {settings}."
 

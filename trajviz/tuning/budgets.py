@@ -1,6 +1,6 @@
 """How many runs a search from many starts may make. All optimizers in a table get the same."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from trajviz.engine.task import Task
@@ -74,6 +74,7 @@ BUDGETS = {
 }
 
 
-def shared_by(tasks: Iterable[Task], optimizers: Iterable[Stepper]) -> Budget:
+def shared_by(tasks: Sequence[Task], optimizers: Iterable[Stepper]) -> Budget:
     """The budget that the slowest of them can afford."""
-    return BUDGETS[min([*(task.affords for task in tasks), *(o.stacking for o in optimizers)])]
+    afforded = (task.affords(optimizer) for optimizer in optimizers for task in tasks)
+    return BUDGETS[min(afforded, default=Stacking.COMPILED)]

@@ -77,7 +77,7 @@ def search(
     if optimizer.lacks_rate:
         low, high = space.rate_range(task, region.cells(8).reshape(2, -1))
         values[optimizer.rate_name] = space.rates_between(low, 10 * high, optimizer, 3)
-        values |= space.decays(optimizer, task, few=budget.few_decays)
+        values |= space.decays(optimizer, few=budget.few_decays)
     for variation in variations:
         parameter = variation.parameter(optimizer)
         free = parameter and parameter.name not in optimizer.settings

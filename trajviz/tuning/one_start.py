@@ -1,4 +1,4 @@
-"""Choosing a rate for one start, from the same rates for every optimizer."""
+"""Choosing a rate for one start or a few, from the same rates for every optimizer."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from trajviz.engine import noise, pace
-from trajviz.engine.outcomes import WATCHED, BatchResult
+from trajviz.engine.outcomes import WATCHED, BatchResult, Outcome
 from trajviz.engine.sweep import Engine, numpy_sweep, rounds_as_numpy, sweep
 from trajviz.engine.task import Batch, Task
 from trajviz.optimizers.stepper import Stacking, Stepper
@@ -26,7 +26,7 @@ _NEARLY = 0.02  # Progress within this share of the best is as good.
 
 
 class Trials(NamedTuple):
-    """How each rate fared, over all seeds. The rates ascend."""
+    """How each rate fared, over all starts and seeds. The rates ascend."""
 
     rate: Array
     arrives: Array
@@ -42,7 +42,7 @@ class Trials(NamedTuple):
 def tuned(experiment: Kind, task: Task, optimizers: Sequence[Stepper]) -> Tuning[Kind]:
     """Every missing rate, chosen by the experiment's policy."""
     policy, lacking = experiment.tune, [o for o in optimizers if o.lacks_rate]
-    few = task.affords < Stacking.COMPILED or any(o.stacking < Stacking.RATES for o in lacking)
+    few = any(task.affords(o) < max(o.stacking, Stacking.RATES) for o in lacking)
 
     def search(optimizer: Stepper) -> Search:
         def run() -> list[Settings]:
@@ -51,7 +51,10 @@ def tuned(experiment: Kind, task: Task, optimizers: Sequence[Stepper]) -> Tuning
         if not optimizer.lacks_rate:
             return Search(task, optimizer, None)
         rates = 1.5 * len(_first_rates(task, optimizer, few))
-        runs, stacks = rates * len(_seeds(task, optimizer, 0)), rates if few else 2
+        runs, stacks = (
+            rates * len(task.starts) * len(_seeds(task, optimizer, 0)),
+            rates if few else 2,
+        )
         return Search(task, optimizer, run, pace.Work(task, optimizer, runs, stacks))
 
     def method() -> str:
@@ -59,7 +62,8 @@ def tuned(experiment: Kind, task: Task, optimizers: Sequence[Stepper]) -> Tuning
         most = max(counts.values())
         fewer = [f"{count} for {label}" for label, count in counts.items() if count < most]
         seeds = [f"on {SEEDS} other seeds"] * any(map(task.is_random, lacking))
-        return ", ".join([policy, f"{most} rates each", *fewer, *seeds])
+        starts = ["one for all starts"] * bool(task.further_starts)
+        return ", ".join([policy, f"{most} rates each", *fewer, *seeds, *starts])
 
     seeds = getattr(experiment, "seeds", 1)
     shown = [pace.Work(task, o, seeds if task.is_random(o) else 1) for o in optimizers]
@@ -72,7 +76,7 @@ def tune(task: Task, optimizer: Stepper, policy: str, seed: int = 0, *, few: boo
     batch = replace(batch, allowance=measure.ALLOWANCE * task.steps)
     trials = _searched(batch, sweep, few)
     one_rate = batch.for_each({optimizer.rate_name: trials.rate[:1]})
-    if not (task.is_random(optimizer) or rounds_as_numpy(one_rate, _watched(batch))):
+    if not (batch.runs > 1 or rounds_as_numpy(one_rate, _watched(batch))):
         for index in {chosen(trials, "best"), chosen(trials, "smooth")}:
             if _arrival(_tried(batch, trials.rate[[index]], numpy_sweep), 0) != _arrival(
                 trials, index
@@ -87,21 +91,27 @@ def _seeds(task: Task, optimizer: Stepper, seed: int) -> Sequence[int]:
 
 
 def _arrival(trials: Trials, index: int) -> float:
-    return trials.steps[index] if trials.arrives[index] else np.inf
+    return trials.steps[index] if trials.arrives[index] == 1 else np.inf
 
 
 def _searched(batch: Batch, engine: Engine, few: bool) -> Trials:
     trials = _tried(batch, _first_rates(batch.task, batch.optimizer, few), engine)
-    further = _further_rates(trials, batch.optimizer)
+    further = _further_rates(_judged(trials, batch.task), batch.optimizer)
     if not len(further):
-        return trials
+        return _judged(trials, batch.task)
     more = _tried(batch, _thinned(further, FEW_RATES // 2) if few else further, engine)
     both = np.hstack([trials, more])
-    return Trials(*both[:, both[0].argsort()])
+    return _judged(Trials(*both[:, both[0].argsort()]), batch.task)
+
+
+def _judged(trials: Trials, task: Task) -> Trials:
+    """A rate arrives if all its runs do or, from several starts, as many as can."""
+    most = with_neighbours(trials.arrives).max() if task.further_starts else 0
+    return trials._replace(arrives=trials.arrives >= (most or 1))
 
 
 def _first_rates(task: Task, optimizer: Stepper, few: bool) -> Array:
-    low, high = space.rate_range(task, np.array(task.surface.start)[:, None])
+    low, high = space.rate_range(task, np.transpose(task.starts))
     rates = space.rates_between(low, high, optimizer, 2)
     return _thinned(rates, FEW_RATES) if few else rates
 
@@ -133,6 +143,8 @@ def _tried(batch: Batch, rates: Array, engine: Engine) -> Trials:
     def summary(result: BatchResult) -> dict[str, Array]:
         above_end = result.records["total_gap"] - (task.steps + 1) * result.gap
         falling = np.nan_to_num(np.abs(above_end / (result.first_gap - result.gap)), nan=np.inf)
+        if task.further_starts:  # Where some arrive, a start that stalls at once is not fast.
+            falling = np.where(result.outcome == Outcome.SETTLED, task.steps, falling)
         return {
             "arrives": result.reached,
             "steps": np.where(result.reached, result.evaluations(cost) / (cost or 1), falling),
@@ -144,7 +156,7 @@ def _tried(batch: Batch, rates: Array, engine: Engine) -> Trials:
     columns = engine(batch.for_each({batch.optimizer.rate_name: rates}), summary, _watched(batch))
     with np.errstate(all="ignore"):
         means = {name: runs.reshape(len(rates), -1).mean(axis=1) for name, runs in columns.items()}
-    return Trials(rates, **means | {"arrives": means["arrives"] == 1})
+    return Trials(rates, **means)
 
 
 def with_neighbours(values: Array) -> Array:

@@ -52,7 +52,7 @@ def rates_between(low: float, high: float, optimizer: Stepper, digits: int) -> A
     return rates[(rates >= low) & (rates <= high) & allowed.holds(rates)]
 
 
-def decays(optimizer: Stepper, task: Task, *, few: bool = False) -> dict[str, Array]:
+def decays(optimizer: Stepper, *, few: bool = False) -> dict[str, Array]:
     """Values to try for each momentum or decay that an optimizer has, uses, and was not given.
 
     With `few`, they make about a dozen combinations.
@@ -60,7 +60,7 @@ def decays(optimizer: Stepper, task: Task, *, few: bool = False) -> dict[str, Ar
     traced = optimizer.stacking == Stacking.COMPILED
     names = [
         name
-        for name in (parameters_in_use(task, optimizer) if traced else optimizer.parameters)
+        for name in (parameters_in_use(optimizer) if traced else optimizer.parameters)
         if optimizer.parameters[name].decays
         and name not in (*optimizer.settings, optimizer.rate_name)
     ]

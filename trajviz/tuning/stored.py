@@ -4,7 +4,7 @@ import hashlib
 import re
 import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from trajviz.config import Appearance, SurfaceExperiment
@@ -143,10 +143,11 @@ def _digest(experiment: SurfaceExperiment, searches: Sequence[Search], texts: Se
     """A hash of the values and of all that they depend on, which leaves out how a figure looks."""
     if isinstance(experiment, OnSurface):
         relevant = OnSurface.fields().keys() - {"view", "start"}
-        starts = [search.task.surface.start for search in searches[:1]]
+        starts = [start for search in searches[:1] for start in search.task.starts]
     else:
         relevant, starts = experiment.fields().keys() - Appearance.fields().keys(), []
-    table = _placeless(experiment.to_table())
+    unstyled = [str(replace(spec.optimizer, look=())) for spec in experiment.optimizers]
+    table = _placeless(experiment.to_table() | {"optimizers": unstyled})
     question = [(name, table.get(name)) for name in sorted(relevant - {"tuned", "candidates"})]
     formulas = list(dict.fromkeys(search.task.surface.function.identity for search in searches))
     rules = [

@@ -1,9 +1,10 @@
-// The surface under the paths: a pale fill and contour lines, shaded pixel by pixel.
+// The surface under the paths: its ground and contour lines, shaded pixel by pixel.
 
 import { clamp, sequence } from "./numbers.js";
 
 const DRAFT_DENSITY = 0.4;
 const SETTLE_MS = 150;
+const TABLE = 1000;
 const MOST_TERMS = 3e7;
 
 /** Paints a quick draft while the view moves, and the sharp picture once it rests. */
@@ -71,8 +72,24 @@ function levelling(surface, frame) {
   const top = rise(0.995) || rise(1);
   if (!(top > 1e-13 * Math.abs(base))) return () => 0.5;
   const offset = clamp(rise(0.01), 1e-9 * top, top);
-  const scale = (count + 1) / Math.log(1 + top / offset);
-  return (height) => scale * Math.log(1 + Math.max(height - base, 0) / offset);
+  const span = Math.log1p(top / offset);
+  const logOf = (above) => Math.log1p(Math.max(above, 0) / offset) / span;
+  const { ranks, spacing } = model.appearance;
+  const knots = sequence(ranks + 1, (k) => logOf(rise((0.995 * k) / ranks)));
+  const places = sequence(TABLE + 1, (i) => {
+    const log = i / TABLE;
+    const k = knots.findLastIndex((knot) => knot <= log);
+    const rank = k < ranks ? (k + (log - knots[k]) / (knots[k + 1] - knots[k])) / ranks : 1;
+    return (
+      spacing[0] * log + spacing[1] * rank + (spacing[2] * offset * Math.expm1(span * log)) / top
+    );
+  });
+  const levels = places.map((p) => ((count + 1) * (p - places[0])) / (places[TABLE] - places[0]));
+  return (height) => {
+    const at = TABLE * Math.min(logOf(height - base), 1);
+    const i = Math.min(Math.floor(at), TABLE - 1);
+    return levels[i] + (at - i) * (levels[i + 1] - levels[i]);
+  };
 }
 
 const channels = (hex) => [1, 3, 5].map((at) => Number.parseInt(hex.slice(at, at + 2), 16));
@@ -82,9 +99,15 @@ const COVERAGES = 16;
 
 /** Packed pixels for each band, under each share of a contour line. */
 function shades(theme, count) {
-  const [valley, peak, line] = [theme.valley, theme.peak, theme.contour].map(channels);
-  const mixes = sequence(count + 1, (band) => blend(valley, peak, band / count)).flatMap((fill) =>
-    sequence(COVERAGES, (cover) => [...blend(fill, line, cover / (COVERAGES - 1)), 255]),
+  const [line, ...ground] = [theme.contour, ...theme.heights].map(channels);
+  const fills = sequence(count + 1, (band) => {
+    const at = (band / count) * (ground.length - 1);
+    const i = Math.min(Math.floor(at), ground.length - 2);
+    return blend(ground[i], ground[i + 1], at - i);
+  });
+  const strength = (theme.lit ? 0.33 : 0.85) / (COVERAGES - 1);
+  const mixes = fills.flatMap((fill) =>
+    sequence(COVERAGES, (cover) => [...blend(fill, line, strength * cover), 255]),
   );
   return new Uint32Array(new Uint8ClampedArray(mixes.flat()).buffer);
 }
@@ -98,7 +121,9 @@ function shade(canvas, { surface, theme, levelOf }, frame, density) {
   const image = new ImageData(columns, rows);
   const pixels = new Uint32Array(image.data.buffer);
   const count = model.appearance.levels;
-  const palette = shades(theme, count);
+  const fineness = theme.lit ? 16 : 1;
+  const palette = shades(theme, count * fineness);
+  const steepness = Math.min(columns, rows) / (2.2 * count);
   const [reach, hatch] = [0.5 + 0.35 * density, Math.ceil(8 * density)];
   for (let row = 0; row < rows; row++) {
     for (let column = 0; column < columns; column++) {
@@ -114,8 +139,16 @@ function shade(canvas, { surface, theme, levelOf }, frame, density) {
       const away =
         Math.abs(level - clamp(Math.round(level), 1, count)) / Math.sqrt(dx * dx + dy * dy);
       const cover = away < reach ? Math.min(reach - away, 1) : 0;
-      const band = Math.min(Math.floor(level), count);
+      const band = Math.min(Math.floor(level * fineness), count * fineness);
       pixels[i] = palette[band * COVERAGES + Math.round(cover * (COVERAGES - 1))];
+      if (!theme.lit) continue;
+      const [east, north] = [
+        steepness * (column ? -dx : dx) || 0,
+        steepness * (row ? dy : -dy) || 0,
+      ];
+      const light = (0.45 * (east - north) + 0.77) / Math.sqrt(1 + east * east + north * north);
+      const shadow = clamp(0.85 + 0.2 * light, 0.7, 1);
+      for (let channel = 4 * i; channel < 4 * i + 3; channel++) image.data[channel] *= shadow;
     }
   }
   [canvas.width, canvas.height] = [columns, rows];

@@ -40,7 +40,7 @@ class Explorer {
     find("#theme").addEventListener("click", () =>
       this.#setTheme(this.theme !== model.appearance.themes.dark),
     );
-    this.#setTheme(dark.matches);
+    this.#setTheme(dark.matches && !model.appearance.vivid);
     this.draw();
     const resized = new ResizeObserver(() => this.#drawSoon());
     for (const canvas of [this.#map, this.#chart]) resized.observe(canvas);
@@ -113,8 +113,9 @@ class Explorer {
   #setTheme(dark) {
     const scheme = dark ? "dark" : "light";
     this.theme = model.appearance.themes[scheme];
-    const { paper, ink, muted, contour } = this.theme;
-    setStyles(document.documentElement, { paper, ink, muted, contour, scheme });
+    const { paper, ink, muted, contour, heights, lit } = this.theme;
+    const colours = { paper, ink, muted, contour: lit ? "#9aa4b3" : contour, ground: heights };
+    setStyles(document.documentElement, { ...colours, scheme });
     this.#drawSoon();
   }
 }

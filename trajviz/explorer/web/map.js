@@ -2,7 +2,7 @@
 
 import { blankContext, Frame, write } from "./frame.js";
 import { brief, clamp, ticks } from "./numbers.js";
-import { drawFuture, drawLine, drawMarker, polyline, segment, stroke, thinned } from "./pens.js";
+import { drawFuture, drawLines, drawMarker, polyline, segment, stroke, thinned } from "./pens.js";
 import { stepOf } from "./runs.js";
 
 const ARROWHEAD = "M0 0L-1 .42L-.78 0L-1 -.42Z";
@@ -31,12 +31,16 @@ export function drawMap(canvas, frame, scene) {
   drawRegion(context, frame, domain, `${theme.paper}77`, theme.contour);
   if (constraint) drawRegion(context, frame, constraint, `${theme.muted}29`, theme.ink);
   drawTicks(context, frame, state.surface.variables, theme);
-  const ends = runs.map((run, i) => {
-    context.globalAlpha = scene.opacity(run);
-    return drawPath(context, frame, run, thinned(pens[i], weight), scene);
+  const drawn = runs.map((run, i) => {
+    const [pen, opacity] = [thinned(pens[i], weight), scene.opacity(run)];
+    context.globalAlpha = opacity;
+    return { pen, opacity, line: pathSoFar(context, frame, run, pen, state) };
   });
+  drawLines(context, drawn, theme);
+  const ends = drawn.map(({ line }) => line.exit);
   runs.forEach((run, i) => {
     context.globalAlpha = scene.opacity(run);
+    if (!(run.failed && ends[i])) drawMilestones(context, frame, run, drawn[i].pen, scene);
     if (!ends[i] && state.step < run.rows.length - 1)
       drawArrows(context, frame, run, pens[i], scene);
     drawHead(context, frame, run, ends[i], thinned(pens[i], weight), scene);
@@ -84,17 +88,17 @@ function drawTicks(context, frame, [across, up], theme) {
   write(context, up, 9, 8, "left", "top");
 }
 
-/** Draws the path so far. If it ends beyond the frame, returns the segment on which it left. */
-function drawPath(context, frame, run, pen, { state, theme }) {
-  const [now, last] = [stepOf(run, state.step), run.rows.length - 1];
+/** Draws what is still to come, and returns the line up to now. */
+function pathSoFar(context, frame, run, pen, { step }) {
+  const [now, last] = [stepOf(run, step), run.rows.length - 1];
   if (now < last) drawFuture(context, polyline(frame, run.xs, run.ys, last, run.failed), pen);
-  const line = polyline(frame, run.xs, run.ys, now, run.failed && now === last);
-  drawLine(context, line, pen);
-  const cut = run.failed && line.exit;
-  for (const step of model.appearance.milestones.filter((milestone) => milestone < now && !cut)) {
+  return polyline(frame, run.xs, run.ys, now, run.failed && now === last);
+}
+
+function drawMilestones(context, frame, run, pen, { state, theme }) {
+  for (const step of model.appearance.milestones.filter((t) => t < stepOf(run, state.step))) {
     drawMarker(context, pen.marker, frame.pixel(run.rows[step]), { ...pen, edge: theme.paper });
   }
-  return line.exit;
 }
 
 /** An outlined marker where the run stands, an arrow where it left, a cross where it failed. */

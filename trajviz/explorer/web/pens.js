@@ -1,27 +1,19 @@
 // Lines, markers and arrows, in the pens of the printed figures.
 
 const PIXELS_PER_POINT = 1.7;
+const TURN_PIXELS = 9;
 
 /** How many frames across get the whole pen. The rest is a scribble, and slow unless it is thin. */
 const BOLD_CROSSINGS = 2.5;
 
-/** A pen for each optimizer: its own colour unless that is taken, and thin over thick. */
-export function pensFor(optimizers, theme) {
-  const { inks, piles } = model.appearance;
-  const pile = piles[Math.min(optimizers.length, piles.length) - 1];
+/** A pen for each optimizer: its own unless that is taken, with any look that it was given. */
+export function pensFor(optimizers, { pens }) {
   const wanted = optimizers.map(({ ink }) => ink);
-  const free = [...inks.keys()].filter((ink) => !wanted.includes(ink));
+  const free = [...pens.keys()].filter((ink) => !wanted.includes(ink));
   return wanted.map((own, rank) => {
-    const { slot, marker } = inks[wanted.indexOf(own) < rank ? (free.shift() ?? own) : own];
-    const { width, dashes, size } = pile[rank % pile.length];
-    const colour = theme.palette[slot];
-    return {
-      colour,
-      marker,
-      dashes,
-      width: width * PIXELS_PER_POINT,
-      size: size * PIXELS_PER_POINT,
-    };
+    const ink = wanted.indexOf(own) < rank ? (free.shift() ?? own) : own;
+    const pen = { ...pens[ink], ...optimizers[rank].look };
+    return { ...pen, width: pen.width * PIXELS_PER_POINT, size: pen.size * PIXELS_PER_POINT };
   });
 }
 
@@ -72,6 +64,28 @@ export function stroke(context, path, colour, width, dashes = []) {
 export function drawLine(context, { bold, fine }, { colour, width, dashes }) {
   stroke(context, fine, colour, 1 / devicePixelRatio);
   stroke(context, bold, colour, width, dashes);
+}
+
+/** Lines over one another. Solid ones take turns on top, so that coinciding ones all show. */
+export function drawLines(context, drawn, { lit, paper }) {
+  const each = (chosen, draw) =>
+    chosen.forEach((line, i) => {
+      context.globalAlpha = line.opacity;
+      draw(line, i);
+    });
+  const solid = drawn.filter(({ pen }) => !pen.dashes.length);
+  const dashed = drawn.filter(({ pen }) => pen.dashes.length);
+  each(lit ? drawn : [], ({ line, pen }) =>
+    stroke(context, line.bold, `${paper}d8`, pen.width + 2),
+  );
+  each(solid, ({ line, pen }) => drawLine(context, line, pen));
+  each(solid.slice(0, -1), ({ line, pen }, i) => {
+    const turn = TURN_PIXELS / pen.width;
+    context.lineDashOffset = -i * TURN_PIXELS;
+    stroke(context, line.bold, pen.colour, pen.width, [turn, (solid.length - 1) * turn]);
+    context.lineDashOffset = 0;
+  });
+  each(dashed, ({ line, pen }) => drawLine(context, line, pen));
 }
 
 /** What lies after the current step. */
