@@ -21,8 +21,8 @@ CLASSICS = """\
 # Classics
 
 Well-known pictures, redrawn from their published descriptions. Each is one experiment file, and a
-test checks the behaviour that it is known for. The starts and rates are ours, except those from Dive
-into Deep Learning, whose printed end points we reproduce.
+test checks the behaviour that it is known for. The starts and rates are ours, except those from
+Dive into Deep Learning, whose printed end points we reproduce.
 """
 CLOSING = """\
 ## training

@@ -19,7 +19,10 @@ from trajviz import InputError
 from trajviz.plotting.relief import Relief
 
 pytestmark = pytest.mark.filterwarnings("error")
-needs_latex = pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+needs_latex = pytest.mark.skipif(
+    not shutil.which("kpsewhich") or subprocess.call(["kpsewhich", "pgf.sty"]) != 0,
+    reason="needs pdflatex and pgf",
+)
 AWKWARD = ["Adam (η=0.1)", r"$\beta_1$ = 50% & a_b", r"$\input{x}$ \undefined", "lr≤10⁻³, 30°, 中"]
 
 

@@ -76,6 +76,6 @@ def _in_text(text: str) -> str:
         if symbol := _symbol(character):
             return rf"\ensuremath{{{symbol}}}"
         # XeLaTeX and LuaLaTeX can set any character, and pdfLaTeX would stop at it.
-        return rf"\ifdefined\Umathchar {character}\else U+{ord(character):04X}\fi{{}}"
+        return rf"\ifx\Umathchar\undefined U+{ord(character):04X}\else {character}\fi{{}}"
 
     return "".join(map(written, unicodedata.normalize("NFC", text)))

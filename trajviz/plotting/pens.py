@@ -141,7 +141,9 @@ def pens(
             pen = replace(pen.thinned(0.85), alpha=0.6)
         pen = replace(pen, **own)
         if rung:
-            alone = len(sources) == 1 and "colour" not in own and theme != THEMES["grey"]
+            # Black makes a dull ramp, so a lone ladder of SGD is in colour even beside others.
+            alone = len(sources) == 1 or (slot == 0 and len({r[0] for r in rungs if r}) == 1)
+            alone = alone and "colour" not in own and theme != THEMES["grey"]
             pen = replace(pen, colour=_shade(None if alone else pen.colour, rung[1], style))
         made.append(replace(pen, layer=pen.layer + 0.5) if pen.dashes else pen)
     return made

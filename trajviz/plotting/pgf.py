@@ -1,13 +1,15 @@
 """A figure as PGF, whose text LaTeX sets in the paper's own font. Writing it needs no LaTeX."""
 
+import io
 import re
-import tempfile
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from matplotlib.backends.backend_mixed import MixedModeRenderer
 from matplotlib.backends.backend_pgf import RendererPgf
 from matplotlib.figure import Figure
+from PIL import Image
 
 from trajviz.config.recipes import PGF_MARK
 from trajviz.io import files, latex
@@ -19,8 +21,27 @@ class _Renderer(RendererPgf):
 
     fh: Any
 
+    def __init__(self, figure: Figure, text: io.StringIO, stem: str) -> None:
+        super().__init__(figure, text)
+        self.stem, self.images = stem, dict[str, io.BytesIO]()
+
     def get_text_width_height_descent(self, s: str, prop: Any, ismath: Any) -> Any:
         return tuple(size * self.dpi for size in typography.extent(s, prop, ismath))
+
+    def option_scale_image(self) -> bool:
+        return False
+
+    def draw_image(self, gc: Any, x: float, y: float, im: Any, transform: Any = None) -> None:
+        name, (height, width) = (
+            f"{self.stem}-img{len(self.images)}.png",
+            np.divide(im.shape[:2], self.dpi),
+        )
+        Image.fromarray(im[::-1]).save(self.images.setdefault(name, io.BytesIO()), "png")
+        self.fh.write(
+            rf"\pgftext[x={x / self.dpi:f}in,y={y / self.dpi:f}in,left,bottom]"
+            rf"{{\includegraphics[width={width:f}in,height={height:f}in]{{{name}}}}}%"
+            "\n"
+        )
 
     def draw_text(
         self,
@@ -51,32 +72,30 @@ class _Renderer(RendererPgf):
             "c",
         )
         colour = ",".join(f"{channel:.3f}" for channel in gc.get_rgb()[:3])
+        box = rf"\makebox[{width:f}in][{side}]{{{text}}}"
+        if len(s) > 12:  # A whole line in a wider font would run into its neighbour.
+            narrowed = rf"\resizebox{{{width:f}in}}{{\height}}{{{text}}}"
+            box = rf"\sbox0{{{text}}}\ifdim\wd0>{width:f}in{narrowed}\else{box}\fi"
         self.fh.write(
             rf"\pgftext[x={x / self.dpi:f}in,y={y / self.dpi:f}in,left,base,rotate={angle:f}]"
             rf"{{\color[rgb]{{{colour}}}{face}\fontsize{{{size:.2f}}}{{{size:.2f}}}\selectfont"
-            rf"\makebox[{width:f}in][{side}]{{{text}}}}}%"
-            "\n"
+            f"{box}}}%\n"
         )
 
 
 def write(figure: Figure, path: files.PathLike, recipe: str) -> None:
     """Fills are pixels, and go into files such as NAME-img0.png beside it."""
-    width, height = figure.get_size_inches()
-    with tempfile.TemporaryDirectory() as scratch:
-        draft = Path(scratch, re.sub(r"[^\w.-]", "-", Path(path).stem) + ".pgf")
-        with draft.open("w", encoding="utf-8") as file:
-            file.write("% Needs \\usepackage{pgf}. From another folder, use the import package.\n")
-            file.writelines(f"{PGF_MARK}{line}\n" for line in recipe.split("\n")[:-1])
-            file.write(
-                "\\begingroup\\makeatletter\\begin{pgfpicture}%\n"
-                f"\\pgfpathrectangle{{\\pgfpointorigin}}{{\\pgfqpoint{{{width:f}in}}{{{height:f}in}}}}%\n"
-                "\\pgfusepath{use as bounding box, clip}%\n"
-            )
-            renderer: Any = MixedModeRenderer(
-                figure, width, height, figure.dpi, _Renderer(figure, file)
-            )
-            figure.draw(renderer)
-            file.write("\\end{pgfpicture}\\endgroup%\n")
-        for image in Path(scratch).glob("*.png"):
-            files.write(Path(path).with_name(image.name), image.read_bytes())
-        files.write(path, draft.read_bytes())
+    (width, height), text = figure.get_size_inches(), io.StringIO()
+    text.write("% Needs \\usepackage{pgf}. From another folder, use the import package.\n")
+    text.writelines(f"{PGF_MARK}{line}\n" for line in recipe.split("\n")[:-1])
+    text.write(
+        "\\begingroup\\makeatletter\\begin{pgfpicture}%\n"
+        f"\\pgfpathrectangle{{\\pgfpointorigin}}{{\\pgfqpoint{{{width:f}in}}{{{height:f}in}}}}%\n"
+        "\\pgfusepath{use as bounding box, clip}%\n"
+    )
+    renderer = _Renderer(figure, text, re.sub(r"[^\w.-]", "-", Path(path).stem))
+    mixed: Any = MixedModeRenderer(figure, width, height, figure.dpi, renderer)
+    figure.draw(mixed)
+    for name, image in renderer.images.items():
+        files.write(Path(path).with_name(name), image.getvalue())
+    files.write(path, text.getvalue() + "\\end{pgfpicture}\\endgroup%\n")
