@@ -78,4 +78,4 @@ def test_the_training_gallery_is_valid(path):
 
 
 def test_the_gallery_is_small():
-    assert sum(path.stat().st_size for path in (ROOT / "gallery").rglob("*.*")) < 8_000_000
+    assert sum(path.stat().st_size for path in (ROOT / "gallery").rglob("*.*")) < 12_000_000

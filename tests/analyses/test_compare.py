@@ -129,7 +129,7 @@ def test_groups_stand_for_their_members_and_a_region_for_the_domain(cli):
     names = [
         r["surface"] for r in trajviz.compare("sgd", on=["Convex", "booth"], **options).records()
     ]
-    assert len(names) == len({*names}) == 9 and {"Sphere", "Booth"} < {*names}
+    assert len(names) == len({*names}) == 13 and {"Sphere", "Booth"} < {*names}
     assert len(trajviz.compare("sgd", on="all", **options).results) == len(catalogue.names())
     beside = "compare", "sgd:lr=0.002", "--on", "rastrigin", "--starts", 20, "--region"
     assert "100%" in cli(*beside, "-0.4,0.4,-0.4,0.4").out.splitlines()[2]
@@ -144,7 +144,7 @@ def test_tables_keep_labels_as_text(small, tmp_path):
     assert len(rows) == len(records) == 8
     assert (rows[2]["optimizer"], records[2]["optimizer"]) == (f"'{AWKWARD}", AWKWARD)
     assert r"\<b\>\|\\x" in (tmp_path / "t.md").read_text()
-    assert r"=50\% \$a\_1\$ \& \textless{}b" in (tmp_path / "t.tex").read_text()
+    assert r"=50\% $a_1$ \& \textless{}b" in (tmp_path / "t.tex").read_text()
     assert r"\textbf{=1}" in (tmp_path / "t.tex").read_text()
     assert "<b>|" not in small._repr_html_()
 

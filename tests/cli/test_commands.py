@@ -4,6 +4,7 @@ import re
 import signal
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 
@@ -178,7 +179,8 @@ def test_a_long_job_shows_progress_on_a_terminal_and_stops_on_ctrl_c(command, tm
 
     screen, terminal = pty.openpty()
     termios.tcsetwinsize(terminal, (24, 80))
-    job = process(*command.split(), cwd=tmp_path, stderr=terminal)
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # A background job ignores it.
+    job = process(*command.split(), cwd=tmp_path, stderr=terminal, preexec_fn=heed)
     try:
         shown = b""
         while shown.count(b"%|") < 2:

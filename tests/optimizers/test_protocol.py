@@ -50,7 +50,7 @@ def test_a_line_search_pays_for_each_trial():
 
 
 def test_the_figure_says_that_costs_differ():
-    figure = trajviz.plot("rosenbrock", "bfgs", "adam:lr=0.1", steps=100)
+    figure = trajviz.plot("rosenbrock", "bfgs", "adam:lr=0.1", steps=100, until=1000)
     chart, (bfgs, adam) = figure.axes[1], figure.report
     curves = lines_by_label(chart)
     assert chart.get_xlabel() == "evaluations"

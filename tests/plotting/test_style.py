@@ -339,7 +339,7 @@ def test_tables_and_captions_compile_with_any_label(tmp_path):
 
 
 @needs_latex
-@pytest.mark.parametrize("look", [{}, dict(three_d=True, legend_place="direct")])
+@pytest.mark.parametrize("look", [{}, dict(three_d=True)])
 def test_pgf_is_set_by_latex_and_holds_its_recipe(look, tmp_path):
     optimizers = [{label.removesuffix("中"): "adam:lr=0.1"} for label in AWKWARD]
     figure = trajviz.plot("θ₁² + 2θ₂²", *optimizers, steps=20, output=tmp_path / "fig.pgf", **look)

@@ -381,7 +381,7 @@ class Branching(Rule):
 @pytest.mark.parametrize(
     ("kind", "options", "group", "message"),
     [
-        *((RULES[name], {}, {}, "second derivatives") for name in ON_SURFACES_ONLY),
+        *((RULES[name], {}, {}, "on surfaces only") for name in ON_SURFACES_ONLY),
         (Branching, {}, {}, "use xp.where"),
         (RULES["adam"], dict(lr=-1), {}, "lr must be"),
         (RULES["adam"], dict(weight_decy=1), {}, "did you mean 'weight_decay'"),

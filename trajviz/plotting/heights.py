@@ -93,7 +93,6 @@ class HeightGrid:
         image[..., 3] = np.isfinite(self.heights)
         return image
 
-    @cached_property
     def _tracer(self) -> ContourGenerator:
         rises = np.ma.masked_invalid(self.heights - self.base)
         x, y = self.view.grid(len(rises))
@@ -102,13 +101,13 @@ class HeightGrid:
     @cached_property
     def bands(self) -> list[Path]:
         """The areas below the first level, between each two, and above the last."""
-        by_band: Any = self._tracer.multi_filled(np.r_[-np.inf, self.levels, np.inf])
+        by_band: Any = self._tracer().multi_filled(np.r_[-np.inf, self.levels, np.inf])
         return [Path.make_compound_path(*map(Path, points, codes)) for points, codes in by_band]
 
     @cached_property
     def rings(self) -> Array:
         """The contour lines, with NaN between them. A busy surface gets every few levels only."""
-        by_level = [self._tracer.lines(level) for level in self.levels]
+        by_level: Any = self._tracer().multi_lines(self.levels)
         vertices = sum(len(ring) for rings in by_level for ring in rings)
         allowed = _MOST_VERTICES * len(self.heights) * max(1, self.count / LEVELS)
         stride = int(vertices // allowed) + 1
