@@ -95,6 +95,19 @@ def memory_floor(shapes, device):
     return 28 * sum(shape.numel() for shape in shapes) * per_byte
 
 
+def bookkeeping(rounds):
+    """Seconds that the host spends on MobileNet's step, with a kernel that does nothing."""
+    params = [torch.zeros(shape) for shape in shapes_of(torchvision.models.mobilenet_v3_large)]
+    for p in params:
+        p.grad = torch.zeros_like(p)
+    optimizer = ours.AdamW(params)
+    optimizer.step()
+    for section in optimizer._sections.values():
+        for bucket in section.buckets[0]:
+            bucket.launch = lambda work, blocks, scalars, tables: scalars
+    return min(seconds(optimizer.step, params[0].device, 200) for _ in range(rounds))
+
+
 def limits(model, best, device):
     """The targets, as (contestant, description, seconds)."""
     peer = "torch AdamW, fused" if device.type == "cuda" else "torch AdamW"
@@ -137,6 +150,9 @@ def main():
     print(f"{describe(device)}, torch {torch.__version__}, float32\n")
     print(tabulate(columns, headers="keys", tablefmt="github", floatfmt=".3f"))
     print(f"\nThe first step of a process, on 1,000 weights, takes {compiling:.3f} s.")
+    print(
+        f"The host's part of a step on MobileNet takes {1e3 * bookkeeping(options.rounds):.3f} ms."
+    )
     print("", *(misses or ["Every target is met."]), sep="\n")
     return bool(misses)
 

@@ -61,7 +61,7 @@ def main():
     report = {"parity": {}, "layouts": {}}
     for rule in [*FUSED, *USERS]:
         before = triton_kernel.kernel.cache_info().hits
-        result = parity.measure(rule, torch.device("cpu"), steps=2)
+        result = parity.measure(rule, torch.device("cpu"), steps=2, forms=["channels-last"])
         launched = triton_kernel.kernel.cache_info().hits > before
         launched |= rule.name == "adamp"  # It sums by row, which only the direct path does.
         report["parity"][repr(rule)] = [result.matches and launched, result.path, result.step]

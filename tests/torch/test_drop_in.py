@@ -184,12 +184,12 @@ def test_state_of_another_rule_format_or_model_is_refused_and_nothing_is_lost():
     optimizer = backend.Adam(model.parameters())
     train(model, optimizer, range(2))
     newer, misshapen = (copy.deepcopy(optimizer.state_dict()) for _ in range(2))
-    newer["param_groups"][0]["format"] = 2
+    newer["param_groups"][0]["format"] = 3
     misshapen["state"][0]["m"] = torch.zeros(7)
     for saved, message in [
         (backend.Lion(model.parameters()).state_dict(), "saved by lion"),
-        (torch.optim.Adam(model.parameters()).state_dict(), "outside trajviz"),
-        (newer, "format 2"),
+        (torch.optim.SGD(model.parameters()).state_dict(), "outside trajviz"),
+        (newer, "format 3"),
         (misshapen, r"shape \(7,\)"),
     ]:
         with pytest.raises(InputError, match=message):
@@ -388,7 +388,12 @@ class Branching(Rule):
         (RULES["adam"], dict(betas=(0.9, 0.9, 0.9)), {}, r"betas must be \(beta1, beta2\)"),
         (RULES["adam"], dict(betas=(0.9, 0.9), beta1=0.5), {}, "not both"),
         (RULES["adam"], {}, dict(betas=(1.5, 0.9)), "beta1 must be"),
-        (RULES["sgd"], {}, dict(momentum=0.9), "is SGDM here"),
+        (RULES["sgd"], dict(momentum=0.9, nesterov=True), dict(dampening=0.1), "no dampening"),
+        (RULES["sgd"], dict(momentum=-1), {}, "momentum must be"),
+        (RULES["rmsprop"], dict(alpha=0.9, beta2=0.9), {}, "not both"),
+        (RULES["adam"], dict(capturable=True), {}, "CUDA graph"),
+        (RULES["lion"], {}, dict(amsgrad=True), "unknown lion parameter"),
+        (RULES["polyak"], {}, dict(maximize=True), "cannot maximize"),
         (RULES["super-adam"], {}, dict(tau=1), "structural"),
     ],
 )

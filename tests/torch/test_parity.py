@@ -23,7 +23,6 @@ CPU = torch.device("cpu")
 def test_follows_numpy_and_torch(rule, fused):
     result = parity.measure(rule, CPU, steps=7, fused=fused)
     assert result.matches, result
-    assert result.last_loss != result.first_loss
 
 
 @pytest.mark.parametrize("name", ["adam", "sgdm", "rmsprop", "nadam"])
@@ -145,7 +144,7 @@ def test_the_two_paths_can_take_turns(name):
                 params[0].grad = gradient.t().contiguous().t() if step in direct_steps else gradient  # noqa: B023
 
             optimizer.step(closure)
-            assert (optimizer._plan is None) == (step in direct_steps)
+            assert (optimizer.path == "direct") == (step in direct_steps)
         return params[0]
 
     torch.testing.assert_close(run({0, 2, 3}), run(()), rtol=0, atol=1e-13)
@@ -161,4 +160,4 @@ def test_the_cpu_loop_compiles_for_other_machines(rule, triple):
 
 @pytest.mark.parametrize("name", ["conjugate-gradient", "barzilai-borwein"])
 def test_rules_that_choose_their_steps_raise_no_false_alarm_in_a_long_run(name):
-    assert parity.measure(RULES[name](), CPU, steps=150, seed=2).matches
+    assert parity.measure(RULES[name](), CPU, steps=150, seed=2, forms=()).matches

@@ -70,6 +70,12 @@ def test_results_are_rounded_to_the_nearest_bfloat16():
     assert "cvt.rn.bf16" in assembly(sweep, torch.bfloat16)
 
 
+def test_roots_and_quotients_are_correctly_rounded():
+    text = assembly(programs(RULES["adam"]()).finish.write, torch.float32)
+    assert "sqrt.rn.f32" in text and "div.rn.f32" in text
+    assert "approx" not in text and "div.full" not in text
+
+
 def test_numbers_never_change_the_program():
     adam = RULES["adam"]
     assert programs(adam(lr=0.5, beta1=0, weight_decay=0.1)) is programs(adam())

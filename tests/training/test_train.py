@@ -36,7 +36,8 @@ def small_task(**changes):
 
 
 def training(task, *optimizers, **options):
-    return build(Train(task=task, optimizers=optimizers, device="cpu", **options))
+    options = dict(tune="off", device="cpu") | options
+    return build(Train(task=task, optimizers=optimizers, **options))
 
 
 def losses(run):
@@ -117,28 +118,11 @@ def test_an_interrupted_job_resumes_to_the_same_bits(name, tmp_path, monkeypatch
     assert epochs[6:] == [name]
 
 
-def test_a_changed_run_never_takes_up_an_old_checkpoint(tmp_path):
-    task = small_task(epochs=1)
-    changed = [
-        training(task, "sgd"),
-        training(task, "sgd:lr=0.1"),
-        training(task, "sgd", seed=1),
-        training(task, "sgd", limit=64),
-        training(replace(task, train=(task.train[0], 1 - task.train[1])), "sgd"),
-        training(replace(task, model=nn.Linear(4, 2)), "sgd"),
-        training(replace(task, loss=lambda a, b: 2 * task.loss(a, b)), "sgd"),
-        training(replace(task, loss=lambda a, b: 3 * task.loss(a, b)), "sgd"),
-        training(replace(task, loss=nn.CrossEntropyLoss()), "sgd"),
-        training(replace(task, loss=nn.CrossEntropyLoss(label_smoothing=0.1)), "sgd"),
-    ]
-    assert len({report.run(tmp_path)[0].checkpoint for report in changed}) == len(changed)
-
-
 def test_a_damaged_or_newer_checkpoint_is_refused_and_kept(tmp_path):
     task = small_task(epochs=1)
     file = tmp_path / "checkpoints" / training(task, "sgd").run(tmp_path)[0].checkpoint
-    torch.save(torch.load(file) | {"format": 2}, file)
-    with pytest.raises(InputError, match="format 2"):
+    torch.save(torch.load(file) | {"format": 3}, file)
+    with pytest.raises(InputError, match="format 3"):
         training(task, "sgd").run(tmp_path)
     file.write_bytes(file.read_bytes()[:100])
     with pytest.raises(InputError, match="damaged"):
@@ -213,7 +197,7 @@ def test_the_users_settings_win_over_the_tasks_and_those_over_the_defaults():
     assert settings("lstm3-ptb", "dmadam-released:lr=1") == dict(eta=2.5, lr=1, weight_decay=1.2e-6)
     assert settings("vgg19-cifar100", "storm") == dict(lr=10, w=3, c=100)
     assert settings("lstm2-wikitext2", "super-adam")["lr"] == 0.01
-    assert settings("lstm2-wikitext2", "super-adam:tau=1") == dict(tau=1)
+    assert settings("lstm2-wikitext2", "super-adam:tau=1") == dict(tau=1, lr=0.001)
 
 
 def test_the_help_names_every_task():

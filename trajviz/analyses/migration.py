@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from trajviz.analyses import setup
-from trajviz.config import Compare, Conditions, Experiment, Panels, SurfaceExperiment
+from trajviz.config import Compare, Conditions, Experiment, Panels, SurfaceExperiment, Train
 from trajviz.config.base import Appearance, Tuned
 from trajviz.config.paths import OnSurface
 from trajviz.config.surface_file import SurfaceFile
@@ -28,11 +28,22 @@ _STARTS = {
 }
 """The catalogue's starts that have changed."""
 
+_RATES: dict[str, dict[str, float]] = {
+    "spirals": {"sgd": 0.1, "sgdm": 0.1, "adam": 0.01, "dmadam-released": 0.01, "super-adam": 0.01},
+    "fashion-mnist": {"sgd": 0.1, "sgdm": 0.03, "msvag": 0.1},
+    "cifar|imagenet": {"sgd": 0.1, "sgdm": 0.1},
+    "ptb": {"sgd": 20, "sgdm": 2},
+}
+"""The rates that training tasks gave besides the papers' own."""
+
 
 def from_version_1(written: Any, anchored: Any) -> Experiment:
     """`written` is as the file has it, and `anchored` has the paths by which to load its files."""
     if isinstance(anchored, Panels):
         return anchored.replace(panels=list(map(from_version_1, written.panels, anchored.panels)))
+    if isinstance(anchored, Train):
+        rated = [_with_task_rate(anchored.task, text) for text in anchored.optimizers]
+        return anchored.replace(optimizers=rated, tune="off")
     if not isinstance(anchored, SurfaceExperiment):
         return anchored
     changes: dict[str, Any] = {}
@@ -49,6 +60,14 @@ def from_version_1(written: Any, anchored: Any) -> Experiment:
         if isinstance(anchored, Compare):
             changes["checks"] = False  # It holds no values for other budgets and tolerances.
     return anchored.replace(**changes)
+
+
+def _with_task_rate(task: str, text: str) -> str:
+    rates = next((rates for name, rates in _RATES.items() if re.search(name, task)), {})
+    if text.partition(":")[0] not in rates:
+        return text
+    (optimizer,) = specs.resolve([text])
+    return str(optimizer.setting(lr=rates[optimizer.source])) if optimizer.lacks_rate else text
 
 
 def _x_first(surface: str | SurfaceFile) -> str | SurfaceFile:

@@ -90,6 +90,11 @@ class Report(Generic[Kind]):
         return None
 
     @property
+    def leads(self) -> bool:
+        """False in all but one of the processes that share the work. That one tells the result."""
+        return True
+
+    @property
     def recipe(self) -> str:
         """The experiment that figures and arrays carry. It names its data, and does not hold it."""
         return recipes.dumps(self.experiment)

@@ -46,6 +46,7 @@ def _anchored(experiment: Any, origin: Path, allow_code: bool, data: Any) -> Exp
 
     adjusters: dict[str, Callable[[Any], Any]] = {
         "optimizers": optimizer,
+        "against": optimizer,
         "surface": surface,
         "on": surface,
         "gradient": trusted,

@@ -170,7 +170,10 @@ def execute(
         targets = [named.with_stem(default_stem) if default_stem else named]
     for target in targets + ([Path(recipe_path)] if recipe_path else []):
         report.save(target)
-        click.echo(f"wrote {target}", err=True)
+        if report.leads:
+            click.echo(f"wrote {target}", err=True)
+    if not report.leads:
+        return 0
     click.echo(report)
     if caption:
         click.echo(f"\n{report.caption()}")

@@ -176,12 +176,16 @@ class PaperOptions(AppearanceOptions, total=False):
 class CheckOptions(TypedDict, total=False):
     device: Literal["auto", "cpu", "cuda"]
     seed: int
+    fused: bool
+    against: Any
     steps: int
 
 
 class TrainOptions(AppearanceOptions, total=False):
     device: Literal["auto", "cpu", "cuda"]
     seed: int
+    fused: bool
+    tune: Literal["best", "off"]
     data: PathLike | None
     epochs: int | None
     batch_size: int | None

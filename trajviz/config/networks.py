@@ -12,13 +12,14 @@ class OnDevice(Experiment):
 
     device: Literal["auto", "cpu", "cuda"] = option("auto", "auto is the GPU if there is one.")
     seed: Annotated[int, whole(0, 2**32)] = option(0, "Seed of all random numbers.", "N")
+    fused: bool = option(True, "Step rules as compiled kernels, or else on torch's operations.")
 
 
 class Check(OnDevice):
-    """Check each rule's torch backend against NumPy and torch.optim.
+    """Check a torch class against its rule, or rules against NumPy and torch.optim.
 
-    It trains a small network with every rule, or with those named. The exit status is 1 if any
-    differs from its reference.
+    It trains a small network with every rule, or with the rules and torch classes named. The exit
+    status is 1 if any differs from its reference, or cannot lower the loss at any rate.
     """
 
     command = "check"
@@ -26,6 +27,9 @@ class Check(OnDevice):
     extra = "torch"
 
     optimizers: tuple[Any, ...] = optimizers_field()
+    against: Any = option(
+        None, "A torch class, or another rule, that should take the same steps.", "OPTIMIZER"
+    )
     steps: Annotated[int, whole(1, 1000)] = option(30, "Steps per run.", "N")
 
 
@@ -44,6 +48,9 @@ class Train(OnDevice, Appearance):
 
     task: Any = option(REQUIRED, "", "TASK", argument=True)
     optimizers: tuple[Any, ...] = optimizers_field()
+    tune: Literal["best", "off"] = option(
+        "best", "How a missing lr is chosen: by short runs on held-out data, or the rule's default."
+    )
     data: str | None = option(None, "The folder that holds the task's data.", "DIR")
     epochs: Annotated[int, whole(1, 10_000)] | None = option(None, "Instead of the task's.", "N")
     batch_size: Annotated[int, whole(2, 2**20)] | None = option(None, "Instead of the task's.", "N")

@@ -38,7 +38,7 @@ class MDA(DualAveraging):
     def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Oracle) -> Step:
         total = s.total + self.lr * xp.sqrt(t) * problem.grad(x)
         z = s.start - total / xp.sqrt(t)
-        return self.momentum * x + (1 - self.momentum) * z, State(total=total, start=s.start)
+        return z + self.momentum * (x - z), State(total=total, start=s.start)
 
 
 class MADGRAD(MDA):
@@ -62,7 +62,7 @@ class MADGRAD(MDA):
         a = xp.where(self.lr == 0, 0.0, self.lr + self.eps) * xp.sqrt(t)
         total, v = s.total + a * g, s.v + a * g**2
         z = s.start - total / (xp.cbrt(v) + self.eps)
-        return self.momentum * x + (1 - self.momentum) * z, State(total=total, v=v, start=s.start)
+        return z + self.momentum * (x - z), State(total=total, v=v, start=s.start)
 
 
 class _ScheduleFree(Rule):
@@ -95,7 +95,7 @@ class ScheduleFreeSGD(_ScheduleFree, title="Schedule-Free SGD"):
         return State(z=x, weight=0.0)
 
     def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Oracle) -> Step:
-        y = self.momentum * x + (1 - self.momentum) * s.z
+        y = s.z + self.momentum * (x - s.z)
         return self.average(xp, x, s, t, problem.grad(y) + self.weight_decay * y)
 
 
@@ -118,7 +118,7 @@ class ScheduleFreeAdamW(_ScheduleFree, title="Schedule-Free AdamW"):
         return State(z=x, weight=0.0, v=xp.zeros_like(x))
 
     def step(self, xp: Namespace, x: Array, s: State, t: Array, problem: Oracle) -> Step:
-        y = self.beta1 * x + (1 - self.beta1) * s.z
+        y = s.z + self.beta1 * (x - s.z)
         g = problem.grad(y)
         v = self.beta2 * s.v + (1 - self.beta2) * g**2
         scaled = g / (xp.sqrt(v / (1 - self.beta2**t)) + self.eps)

@@ -141,7 +141,7 @@ class SuperAdam(Rule, title="SUPER-ADAM"):
         metric, memory = self.metric(xp, x, s, g, change)
         z = problem.project(x - self.lr * d / metric, metric)
         state = State(d=d, **memory, **(dict(previous=x) if self.looks_back else {}))
-        return (1 - self.mu(t)) * x + self.mu(t) * z, state
+        return x + self.mu(t) * (z - x), state
 
     def metric(
         self, xp: Namespace, x: Array, s: State, g: Array, change: Array

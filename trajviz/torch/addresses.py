@@ -46,12 +46,12 @@ class AddressTable(NamedTuple):
         return cls(addresses, on_device, tensors[0].dtype, math.gcd(16, *addresses) == 16)
 
 
-def is_flat(p: Tensor) -> bool:
+def is_flat(p: Tensor, gradient: Tensor) -> bool:
     """Whether `p` fills one stretch of memory, and its gradient another in the same order."""
-    plain = all(type(tensor) in (Tensor, torch.nn.Parameter) for tensor in (p, p.grad))
-    if not plain or p.grad is None or p.grad.dtype != p.dtype:
+    plain = all(type(tensor) in (Tensor, torch.nn.Parameter) for tensor in (p, gradient))
+    if not plain or gradient.dtype != p.dtype:
         return False
-    return not p.numel() or order(p) == order(p.grad) == _dense_order(p)
+    return not p.numel() or order(p) == order(gradient) == _dense_order(p)
 
 
 def order(tensor: Tensor) -> list[int]:

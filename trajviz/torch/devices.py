@@ -1,5 +1,6 @@
 """The device that a command runs on."""
 
+import os
 import platform
 
 import torch
@@ -14,7 +15,9 @@ def named(name: str) -> torch.device:
         return torch.device("cpu")
     if not torch.cuda.is_available():
         raise InputError(f"torch {torch.__version__} finds no CUDA GPU here; use --device cpu")
-    return torch.device("cuda", torch.cuda.current_device())
+    # Under torchrun, the processes of a machine take its GPUs in turn.
+    index = int(os.environ.get("LOCAL_RANK", torch.cuda.current_device()))
+    return torch.device("cuda", index % torch.cuda.device_count())
 
 
 def describe(device: torch.device) -> str:

@@ -11,8 +11,17 @@ from torch import Tensor
 
 from trajviz.errors import InputError
 from trajviz.optimizers import Oracle, Rule, State
-from trajviz.torch.pattern import ITERATE, STEP, Answer, Pattern, first_point, keyed
-from trajviz.torch.tensors import Tensors, Weights, gathered, parts_of, spread, working_dtype
+from trajviz.torch.pattern import ITERATE, STEP, Answer, Pattern, counter, first_point, keyed
+from trajviz.torch.sharding import placed_like, whole
+from trajviz.torch.tensors import (
+    Tensors,
+    Weights,
+    gathered,
+    parts_of,
+    spread,
+    widest_dtype,
+    working_dtype,
+)
 from trajviz.tracing import Array
 
 Probe = Callable[[Callable[[], None], bool], tuple[Any, list[Tensor]]]
@@ -36,8 +45,11 @@ class DirectStep:
 
     @np.errstate(all="ignore")
     def start(self) -> None:
-        x = self._read(self.params)
+        """Give each parameter the entries that its state lacks."""
+        x, kept = self._read(self.params), list(map(dict, self.states))
         self._write(x, self.rule.init(self.xp, x), 0, self.params)
+        for state, old in zip(self.states, kept, strict=True):
+            state.update(old)
 
     @np.errstate(all="ignore")  # The unused side of a `where` may be undefined.
     def take(self, loss: Any, gradients: Sequence[Tensor], probe: Probe, seed: int) -> None:
@@ -51,7 +63,7 @@ class DirectStep:
             step = 1 + max(int(state[STEP]) for state in self.states)
             return Tensors(normals(self.params, seed, step, count))
 
-        xp, t = self.xp, stored(STEP) + 1
+        xp, t = self.xp, gathered([int(state[STEP]) + 1 for state in self.states])
         x = stored(ITERATE) if self.pattern.elsewhere else self._read(self.params)
         source = self.pattern.source(
             x,
@@ -70,14 +82,17 @@ class DirectStep:
                 f"{self.rule.name} needs the loss; call step(closure), with a closure that "
                 "calls backward and returns the loss"
             )
-        return Tensors([torch.as_tensor(loss, dtype=torch.float64).detach().reshape(())])
+        first = self.params[0]
+        loss = torch.as_tensor(loss, dtype=widest_dtype(first), device=first.device)
+        return Tensors([whole(loss).detach().reshape(())])
 
     def _read(self, parts: Sequence[Any]) -> Array:
         """In the working dtype, and on the parameter's device if that has changed."""
 
         def fitted(p: Tensor, part: Any) -> Any:
-            whole = isinstance(part, Tensor) and part.shape == p.shape
-            return part.to(p.device, working_dtype(p)) if whole else part
+            if not isinstance(part, Tensor):
+                return part
+            return part.to(p.device, working_dtype(p) if part.shape == p.shape else widest_dtype(p))
 
         return gathered(list(map(fitted, self.params, parts)))
 
@@ -94,11 +109,11 @@ class DirectStep:
                 self.params, self.states, parts_of(value, len(self.params)), strict=True
             ):
                 if not isinstance(part, Tensor):
-                    part = int(part) if key == STEP else float(part)
+                    part = counter(part) if key == STEP else float(part)
                 elif part.ndim or not p.ndim:
                     borrowed = id(part) in taken or part.shape != p.shape or part._base is not None
                     part = (
-                        torch.empty_like(p, dtype=working_dtype(p)).copy_(part)
+                        torch.empty_like(p, dtype=working_dtype(p)).copy_(spread(p, part))
                         if borrowed
                         else part
                     )
@@ -110,5 +125,5 @@ def normals(params: Sequence[Tensor], seed: int, step: int, count: int) -> list[
     """They follow from the seed alone, so replicas agree and a resumed run is the same run."""
     (own,) = np.random.SeedSequence([seed, step, count]).generate_state(1).tolist()
     generators = {p.device: torch.Generator(p.device).manual_seed(own) for p in params}
-    blank = (torch.empty_like(p, dtype=working_dtype(p)) for p in params)
-    return [part.normal_(generator=generators[part.device]) for part in blank]
+    blanks = [(p, torch.empty_like(whole(p), dtype=working_dtype(p))) for p in params]
+    return [placed_like(p, blank.normal_(generator=generators[p.device])) for p, blank in blanks]

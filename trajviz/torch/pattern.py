@@ -11,6 +11,7 @@ import torch
 from trajviz.errors import InputError
 from trajviz.optimizers import Oracle, Rule, State
 from trajviz.optimizers.oracle import Source
+from trajviz.optimizers.rule import Parameter
 from trajviz.optimizers.state import flattened, rebuilt
 from trajviz.torch.replay import RandomState
 from trajviz.torch.tensors import Tensors, Weights, parts_of
@@ -23,6 +24,11 @@ STEP, ITERATE, HELD = "step", "iterate", "held"
 def state_key(entry: str) -> str:
     """The key of a rule's state entry in `optimizer.state[p]`."""
     return f"{entry}_" if entry in (STEP, ITERATE, HELD) else entry
+
+
+def counter(count: Any) -> torch.Tensor:
+    """A step count as torch's optimizers keep it: a tensor, on the CPU."""
+    return torch.tensor(int(count), device="cpu")
 
 
 def keyed(state: State) -> dict[str, Array]:
@@ -46,6 +52,11 @@ class Pattern(NamedTuple):
     """The keys that hold tensors like their parameter, from the start or after one step."""
     random: bool = False
     loops: bool = False
+    needs_loss: bool = False
+
+    @property
+    def needs_closure(self) -> bool:
+        return self.evaluations > 1 or self.needs_loss
 
     def state(self, read: Callable[[str], Array]) -> State:
         """The rule's state, from what `read` gives for each key."""
@@ -92,16 +103,18 @@ def first_point(rule: Rule, xp: Namespace, x: Array, state: State, t: Array) -> 
 Structure = tuple[Any, tuple[tuple[str, Any], ...]]
 
 
-def structure_of(kind: type[Rule], values: Mapping[str, Any]) -> Structure:
+def structure_of(kind: Any, values: Mapping[str, Any]) -> Structure:
     """What a rule's code may branch on: its structural options, and which values are derived."""
 
-    def typical(name: str) -> Any:
-        parameter, value = kind.parameters[name], values[name]
-        if parameter.structural or value is None:
-            return value
-        return 0.5 if parameter.default is None else parameter.default
+    return kind, tuple(
+        (name, values[name] if parameter.structural or values[name] is None else 0.5)
+        for name, parameter in _open_parameters(kind)
+    )
 
-    return kind, tuple((name, typical(name)) for name in kind.parameters)
+
+@cache
+def _open_parameters(kind: Any) -> list[tuple[str, Parameter]]:
+    return [(name, p) for name, p in kind.parameters.items() if p.structural or p.default is None]
 
 
 def rule_of(structure: Structure) -> Rule:
@@ -114,10 +127,14 @@ def rule_of(structure: Structure) -> Rule:
 def pattern_of(structure: Structure) -> Pattern:
     rule, t = rule_of(structure), np.float64(1)
     weights = torch.tensor([0.3, -0.7, 1.1], dtype=torch.float64, device="cpu")
-    xp, x, further = Weights([weights]), Tensors([weights]), []
+    xp, x, further, valued = Weights([weights]), Tensors([weights]), [], []
+
+    def value(point: Array) -> Array:
+        valued.append(point)
+        return xp.dot(point, point)
 
     def answer(point: Array) -> Answer:
-        return Answer(Tensors([2 * weights]), lambda: xp.dot(point, point))
+        return Answer(Tensors([2 * weights]), lambda: value(point))
 
     def probe(point: Array, _: bool) -> Answer:
         further.append(point)
@@ -130,12 +147,18 @@ def pattern_of(structure: Structure) -> Pattern:
             # The user's first backward is at the initial weights, so step 1 must begin there.
             pattern = Pattern(state, point is not x and bool(xp.norm(point - x) < 1e-12))
             source = replace(pattern.source(x, lambda: answer(x), probe), normal=lambda _: x)
-            after = keyed(rule.step(xp, x, state, t, oracle := Oracle(xp, source))[1])
+            # As in a later step, a point that the state keeps is another than x.
+            later = rule.init(xp, Tensors([weights]))
+            after = keyed(rule.step(xp, x, later, t, oracle := Oracle(xp, source))[1])
             if after.keys() != keyed(state).keys():
                 raise TypeError("step must return the same state entries as init")
     except (TypeError, IndexError, AttributeError) as error:
         raise InputError(f"{rule.name} cannot run on tensors: {error}") from error
     values = [*keyed(state).items(), *after.items()]
-    wide = tuple(key for key, value in values if np.ndim(parts_of(value, 1)[0]))
-    loops = not isinstance(oracle.cost, int)
-    return Pattern(state, pattern.elsewhere, 1 + len(further), wide, oracle.draws > 0, loops)
+    return pattern._replace(
+        evaluations=1 + len(further),
+        wide=tuple(key for key, entry in values if np.ndim(parts_of(entry, 1)[0])),
+        random=oracle.draws > 0,
+        loops=not isinstance(oracle.cost, int),
+        needs_loss=bool(valued),
+    )

@@ -6,8 +6,11 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.autograd.graph import register_multi_grad_hook
 
 from trajviz.errors import InputError
+from trajviz.torch.groups import MAXIMIZE, Group
+from trajviz.torch.sharding import is_distributed
 
 Closure = Callable[[], Any]
 
@@ -63,27 +66,53 @@ def buffers_kept() -> Iterator[None]:
                     setattr(module, name, buffer.copy_(before))
 
 
+@contextmanager
+def accumulation_refused(name: str, params: Sequence[Tensor]) -> Iterator[None]:
+    """Refuse if the backward inside adds to earlier gradients, which no later call could repeat."""
+    held = [(p, p.grad) for p in params if p.grad is not None and p.requires_grad]
+    found: list[bool] = []
+
+    def look(_: object) -> None:
+        found.append(any(p.grad is not None and bool(p.grad.any()) for p in local))
+
+    # Under FSDP2 a backward does not pass these parameters, so its hook is never called.
+    local = [p for p, _ in held if not is_distributed(p)]
+    hook = register_multi_grad_hook(local, look, mode="any")
+    try:
+        yield
+    finally:
+        hook.remove()
+    if found[:1] == [True] or any(is_distributed(p) and p.grad is old for p, old in held):
+        raise InputError(
+            f"{name} needs a closure that gives the whole batch's loss and gradient, but this one "
+            "added to earlier gradients; call zero_grad() in it, and accumulate inside it"
+        )
+
+
 class Reevaluation:
     """The gradients of one step: those that the parameters have, and those at other points."""
 
     def __init__(
         self,
-        optimizer: torch.optim.Optimizer,
+        groups: Sequence[Group],
         name: str,
-        closure: Closure | None,
-        resample: Closure | None,
-        randomness: RandomState | None,
+        closure: Closure | None = None,
+        resample: Closure | None = None,
+        randomness: RandomState | None = None,
     ) -> None:
         """`randomness` is as the first call of `closure` found it, if there may be another."""
-        self.optimizer, self.name, self.randomness = optimizer, name, randomness
+        self.groups, self.name, self.randomness = groups, name, randomness
         self.closures = closure, resample or closure
         self.kept: dict[Tensor, Any] = {}
         if randomness:  # Copies, because DistributedDataParallel may reuse a gradient's memory.
-            params = (p for group in optimizer.param_groups for p in group["params"])
+            params = (p for group in groups for p in group["params"])
             self.kept = {p: None if p.grad is None else p.grad.clone() for p in params}
 
-    def firsts(self, params: Sequence[Tensor]) -> list[Any]:
-        return [self.kept[p] for p in params] if self.kept else [p.grad for p in params]
+    def firsts(self, group: Group) -> list[Any]:
+        """For each parameter of the group, the gradient to descend along, or None."""
+        params = group["params"]
+        gradients = [self.kept[p] for p in params] if self.kept else [p.grad for p in params]
+        return [g if g is None else -g for g in gradients] if group.get(MAXIMIZE) else gradients
 
     def at(
         self, moving: Sequence[Tensor], move: Callable[[], None], independent: bool
@@ -97,7 +126,8 @@ class Reevaluation:
         places = [p.clone() for p in moving]
         try:
             move()
-            self.optimizer.zero_grad()
+            for p in self.kept:
+                p.grad = None
             torch.clear_autocast_cache()  # It may hold copies of the weights before the move.
             with (
                 nullcontext() if independent else self.randomness.replayed(),
@@ -107,8 +137,11 @@ class Reevaluation:
                 loss = closure()
             if all(p.grad is None for p in moving):
                 raise InputError("the closure left no gradient; it must call backward()")
+            rising = {p for group in self.groups if group.get(MAXIMIZE) for p in group["params"]}
             return loss, [
-                torch.zeros_like(p) if p.grad is None else torch.empty_like(p).copy_(p.grad)
+                torch.zeros_like(p)
+                if p.grad is None
+                else torch.empty_like(p).copy_(-p.grad if p in rising else p.grad)
                 for p in moving
             ]
         finally:

@@ -32,7 +32,7 @@ class TrainingTask:
     weight_decay: float | None = None
     """For every optimizer that has the parameter."""
     settings: Sequence[str] = ()
-    """Optimizers, such as `adam:lr=0.01`, whose values stand in for the rules' defaults."""
+    """Optimizers, such as `adam:lr=0.01`, whose values are used unless others are given."""
     optimizers: Sequence[str] = ("sgdm", "adam", "dmadam", "super-adam:tau=0", "super-adam:tau=1")
     """Those that are trained when none is named."""
 

@@ -8,9 +8,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from trajviz.torch.sharding import placed_like, whole
 from trajviz.tracing import OPERATIONS, Arithmetic, Array, Namespace
 from trajviz.tracing.namespace import FUNCTIONS, OPERATORS
 
+WITHOUT_FLOAT64 = ("mps",)
 _PLANAR = "it uses coordinates or 2x2 matrices, so it runs on surfaces only"
 _ON_NUMBERS: dict[str, Callable[..., Any]] = {
     "and": lambda a, b: (a != 0) & (b != 0),
@@ -31,6 +33,11 @@ _IN_TORCH: dict[str, Callable[..., Any]] = {
 def working_dtype(p: Tensor) -> torch.dtype:
     """The dtype of the arithmetic and the state: never below float32."""
     return torch.promote_types(p.dtype, torch.float32)
+
+
+def widest_dtype(tensor: Tensor) -> torch.dtype:
+    """That of sums and losses."""
+    return torch.float32 if tensor.device.type in WITHOUT_FLOAT64 else torch.float64
 
 
 class Tensors(Arithmetic):
@@ -108,7 +115,7 @@ def operate(op: str, *values: Any) -> Any:
 
 
 class Weights(Namespace):
-    """Sums span all the parameters, and stay on the device as float64."""
+    """Sums span all the parameters, and stay on the device."""
 
     def __init__(self, params: Sequence[Tensor] = ()) -> None:
         self.params = params
@@ -134,8 +141,9 @@ class Weights(Namespace):
         return any(torch.as_tensor(part).any() for part in getattr(flags, "parts", [flags]))
 
     def sum(self, x: Array) -> Array:
-        totals = each(lambda p, part: spread(p, part).sum().double(), Tensors(self.params), x).parts
-        return Tensors([torch.stack([total.to(totals[0].device) for total in totals]).sum()])
+        totals = each(lambda p, part: whole(spread(p, part).sum()), Tensors(self.params), x).parts
+        place = totals[0].device, widest_dtype(totals[0])
+        return Tensors([torch.stack([total.to(*place) for total in totals]).sum()])
 
 
 class _Slices(Weights):
@@ -147,13 +155,18 @@ class _Slices(Weights):
 
     def sum(self, x: Array) -> Array:
         def within(p: Tensor, part: Any) -> Tensor:
-            return spread(p, part).sum(tuple(range(self.first_axis, p.ndim)), keepdim=True)
+            axes = tuple(range(self.first_axis, p.ndim))
+            return placed_like(p, whole(spread(p, part).sum(axes, keepdim=True)))
 
         return each(within, Tensors(self.params), x)
 
     def everywhere(self, condition: Array) -> Array:
         def throughout(p: Tensor, part: Any) -> Any:
-            return spread(p, part).all().to(working_dtype(p)) if p.ndim > 1 else 0.0
+            return (
+                (whole((spread(p, part) == 0).sum()) == 0).to(working_dtype(p))
+                if p.ndim > 1
+                else 0.0
+            )
 
         return each(throughout, Tensors(self.params), condition)
 
@@ -162,4 +175,4 @@ def spread(p: Tensor, part: Any) -> Tensor:
     """A part with the parameter's shape."""
     if not isinstance(part, Tensor):
         return torch.full_like(p, part, dtype=working_dtype(p))
-    return part if part.shape == p.shape else part.to(p.device).expand_as(p)
+    return placed_like(p, part if part.shape == p.shape else part.to(p.device).expand(p.shape))

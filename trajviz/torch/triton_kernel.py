@@ -17,9 +17,9 @@ from trajviz.torch.addresses import BLOCK, AddressTable
 from trajviz.torch.program import Pass
 from trajviz.tracing import INFIX, Printer
 
-OPTIONS = dict(num_warps=8, enable_fp_fusion=False)  # Unfused, it rounds like the direct path.
+OPTIONS = dict(num_warps=8, enable_fp_fusion=False)  # Each operation rounds, as in torch.
 
-_PRINTER = Printer(
+_FORMS = (
     INFIX
     | {name: f"tl.{name}({{}})" for name in ("abs", "sqrt", "floor", "ceil")}
     | {
@@ -30,9 +30,14 @@ _PRINTER = Printer(
         "minimum": "tl.minimum({}, {}, tl.PropagateNan.ALL)",
         "where": "tl.where({}, {}, {})",
         "number": "{}.to(scalars.dtype.element_ty)",
-    },
-    call="libdevice.{op}({args})",
+    }
 )
+_ROUNDED = {
+    "sqrt": "tl.sqrt_rn({})",
+    "div": "tl.div_rn({}, {})",
+    "mod": "{0} - tl.floor(tl.div_rn({0}, {1})) * {1}",
+}
+"""In float32, Triton's plain forms are approximations."""
 
 _KERNEL = """\
 def sweep(blocks, scalars, sums, {tables}):
@@ -52,6 +57,8 @@ def sweep(blocks, scalars, sums, {tables}):
 def source(work: Pass, dtypes: Sequence[torch.dtype], aligned: bool) -> str:
     """The kernel's text. Hyperparameters are read from memory, so no value of theirs is in it."""
     part, names = work.part, work.tensors
+    forms = _FORMS if torch.float64 in dtypes else _FORMS | _ROUNDED
+    printer = Printer(forms, call="libdevice.{op}({args})")
     at = {name: f"at{k}" for k, name in enumerate(names)}
     pointers = []
     for k, dtype in enumerate(dtypes):
@@ -65,9 +72,9 @@ def source(work: Pass, dtypes: Sequence[torch.dtype], aligned: bool) -> str:
         for argument, name in zip(part.arguments, work.names, strict=True):
             place = f"{at[name]}, mask={mask}" if name else f"scalars + {next(slots)}"
             lines.append(f"{argument} = tl.load({place}).to(scalars.dtype.element_ty)")
-        lines += _PRINTER.lines(part.graph, part.outputs, {})
+        lines += printer.lines(part.graph, part.outputs, {})
         for k, (name, output) in enumerate(zip(work.results, part.outputs, strict=True)):
-            value = _PRINTER.name(part.graph, output, {})
+            value = printer.name(part.graph, output, {})
             if work.summed:
                 total = f"tl.sum(tl.where(lanes < count, {value}, 0.0))"
                 lines.append(f"tl.store(sums + {len(work.results)} * block + {k}, {total})")

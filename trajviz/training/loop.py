@@ -2,10 +2,10 @@
 
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import Any
 
 import numpy as np
@@ -15,8 +15,7 @@ from torch import Tensor, nn
 from trajviz.engine.schedules import Schedule
 from trajviz.optimizers.stepper import Stepper
 from trajviz.torch import devices
-from trajviz.torch.choosing import built
-from trajviz.torch.optimizer import RuleOptimizer
+from trajviz.torch.choosing import built, stepping, switch
 from trajviz.torch.recorder import Recorder
 from trajviz.torch.task import TrainingTask
 from trajviz.tracing import NUMPY
@@ -40,6 +39,9 @@ class Job:
     """How many training samples are left out."""
     snapshots: int = 0
     """How many copies of the weights are kept for a landscape."""
+    steps: int | None = None
+    """For a short run: the batches of each epoch that it takes. It is tested only at its end."""
+    fused: bool = True
 
 
 @dataclass
@@ -61,13 +63,15 @@ class Trainer:
     """One run. Each epoch seeds itself, so a run that is resumed is the same run."""
 
     def __init__(self, task: TrainingTask, job: Job, device: torch.device) -> None:
-        self.task, self.job, self.history = task, job, History(devices.describe(device))
+        self.task, self.job, self.device = task, job, device
+        self.history = History(devices.describe(device))
         self.model = tasks.network(task, job.seed).to(device)
-        self.optimizer = built(job.optimizer, list(self.model.parameters()), job.seed)
+        self.optimizer = built(job.optimizer, list(self.model.parameters()), job.seed, job.fused)
+        self.step = stepping(job.optimizer, self.optimizer)
         self.rates = [group.get("lr") for group in self.optimizer.param_groups]
         self.schedule = Schedule.parse(job.optimizer.schedule) if job.optimizer.schedule else None
         self.recorder = Recorder(self.model, job.snapshots) if job.snapshots else None
-        self.steps = task.train.steps(task.batch_size)
+        self.steps = job.steps or task.train.steps(task.batch_size)
 
     @property
     def finished(self) -> bool:
@@ -76,14 +80,14 @@ class Trainer:
     def epoch(self, after_step: Callable[[], object] = lambda: None) -> None:
         history, done = self.history, len(self.history.epochs) * self.steps
         began = time.perf_counter()
-        losses = self._losses(done, after_step)
+        losses = self.losses(after_step)
         history.seconds += time.perf_counter() - began
         finite = np.isfinite(losses)
         if not finite.all():
             history.diverged_at = done + 1 + int(finite.argmin())
             return
         measured = self._measured()
-        if not math.isfinite(measured["test_loss"]):
+        if not math.isfinite(measured.get("test_loss", 0)):
             history.diverged_at = done + self.steps
             return
         history.epochs.append(
@@ -91,34 +95,29 @@ class Trainer:
             | dict(seconds=history.seconds, gradient_evaluations=history.evaluations)
         )
 
-    def _losses(self, done: int, after_step: Callable[[], object]) -> list[float]:
-        task, job = self.task, self.job
+    def losses(self, after_step: Callable[[], object]) -> list[float]:
+        """Take the steps of the next epoch."""
+        task, job, done = self.task, self.job, len(self.history.epochs) * self.steps
         seeds = np.random.SeedSequence([job.seed, len(self.history.epochs)]).generate_state(3)
         noise, order, other_order = seeds.tolist()
         torch.manual_seed(noise)
         self._set_mode(training=True)
         others = task.train.batches(task.batch_size, other_order, job.removed)
         losses: list[Tensor] = []
-        for t, batch in enumerate(
-            task.train.batches(task.batch_size, order, job.removed), done + 1
-        ):
+        batches = task.train.batches(task.batch_size, order, job.removed)
+        for t, batch in enumerate(islice(batches, job.steps), done + 1):
             factor = self._rate_factor(t)
             for group, rate in zip(self.optimizer.param_groups, self.rates, strict=True):
                 if rate is not None:
                     group["lr"] = rate * factor
-            losses.append(self._step(batch, others).detach())
+            loss = self.step(partial(self._backward, batch), lambda: self._backward(next(others)))
+            losses.append(loss.detach())
             if self.recorder:
                 self.recorder.record()
             after_step()
             if t % _STEPS_BETWEEN_CHECKS == 0 and not losses[-1].isfinite():
                 break
         return torch.stack(losses).tolist()
-
-    def _step(self, batch: Minibatch, others: Iterator[Minibatch]) -> Any:
-        closure = partial(self._backward, batch)
-        if isinstance(self.optimizer, RuleOptimizer):
-            return self.optimizer.step(closure, resample=lambda: self._backward(next(others)))
-        return self.optimizer.step(closure)
 
     def _backward(self, batch: Minibatch) -> Any:
         self.history.evaluations += 1
@@ -139,7 +138,8 @@ class Trainer:
 
     def _measured(self) -> dict[str, float]:
         self._set_mode(training=False)
-        splits = {"test": self.task.test, "validation": self.task.validation}
+        tested = not self.job.steps or len(self.history.epochs) + 1 == self.task.epochs
+        splits = {"test": tested and self.task.test, "validation": self.task.validation}
         return {
             f"{name}_{measure}": value
             for name, split in splits.items()
@@ -149,7 +149,7 @@ class Trainer:
 
     def _set_mode(self, *, training: bool) -> None:
         self.model.train(training)
-        getattr(self.optimizer, "train" if training else "eval", lambda: None)()
+        switch(self.optimizer, "train" if training else "eval")
 
 
 @torch.no_grad()

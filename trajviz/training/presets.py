@@ -36,7 +36,6 @@ def _section_6(*settings: str) -> dict[str, Any]:
     return dict(optimizers=("super-adam-paper",), settings=settings)
 
 
-_SGD = ("sgd:lr=0.1", "sgdm:lr=0.1")
 _CIFAR_ETA = {
     ("vgg13", 10): 0.9,
     ("vgg13", 100): 2.1,
@@ -47,6 +46,7 @@ _CIFAR_BASELINES = {
     10: ("adagrad-norm:lr=17", "storm:lr=10,w=6,c=100"),
     100: ("adagrad-norm:lr=10", "storm:lr=10,w=3,c=100"),
 }
+_AT_0_001 = ("adam:lr=0.001", "amsgrad:lr=0.001", "super-adam:lr=0.001")
 _TEXT = dict(epochs=40, batch_size=20, clip=0.25)
 
 
@@ -55,9 +55,9 @@ def _cifar() -> Iterator[tuple[str, Preset]]:
     networks |= {f"resnet{depth}": partial(models.cifar_resnet, depth) for depth in (18, 34)}
     for name, network in networks.items():
         for classes, baselines in _CIFAR_BASELINES.items():
-            recipe = _section_6(*baselines, *_SGD)
+            recipe = _section_6(*baselines, *_AT_0_001, "adabelief:lr=0.001")
             if eta := _CIFAR_ETA.get((name, classes)):
-                recipe = _table_2(eta, 0.001, 5e-4, *baselines, *_SGD) | dict(decay_at=(0.75,))
+                recipe = _table_2(eta, 0.001, 5e-4, *baselines) | dict(decay_at=(0.75,))
             source = partial(datasets.cifar, classes)
             yield f"{name}-cifar{classes}", Preset(source, network, epochs=200, **recipe)
 
@@ -69,14 +69,12 @@ PRESETS: dict[str, Preset] = {
         epochs=30,
         batch_size=64,
         decay_at=(0.75,),
-        settings=(*_SGD, "adam:lr=0.01", "dmadam-released:lr=0.01", "super-adam:lr=0.01"),
     ),
     "fashion-mnist": Preset(
         datasets.fashion_mnist,
         models.small_cnn,
         epochs=12,
         decay_at=(0.75,),
-        settings=("sgd:lr=0.1", "sgdm:lr=0.03", "msvag:lr=0.1"),
     ),
     **dict(_cifar()),
     "mobilenet-tiny-imagenet": Preset(
@@ -84,7 +82,7 @@ PRESETS: dict[str, Preset] = {
         partial(models.from_torchvision, "mobilenet_v3_large"),
         epochs=100,
         decay_at=(0.75,),
-        **_table_2(1.5, 0.005, 1e-4, *_SGD),
+        **_table_2(1.5, 0.005, 1e-4),
     ),
     "resnet34-imagenet": Preset(
         datasets.imagenet,
@@ -92,13 +90,13 @@ PRESETS: dict[str, Preset] = {
         epochs=90,
         batch_size=256,
         decay_at=(1 / 3, 2 / 3),
-        **_section_6(*_SGD),
+        **_section_6(),
     ),
     **{
         f"lstm{layers}-ptb": Preset(
             datasets.penn_treebank,
             partial(models.LSTM, layers),
-            **_TEXT | _table_2(eta, 0.1, 1.2e-6, "sgd:lr=20", "sgdm:lr=2"),
+            **_TEXT | _table_2(eta, 0.1, 1.2e-6),
         )
         for layers, eta in ((1, 0.8), (2, 1.9), (3, 2.5))
     },
@@ -107,6 +105,7 @@ PRESETS: dict[str, Preset] = {
         partial(models.LSTM, 2),
         **_TEXT
         | _section_6(
+            *_AT_0_001,
             *("adagrad-norm:lr=40", "adam-plus:lr=20", "adabelief:lr=0.1"),
             *("storm:lr=10,w=50,c=100", "super-adam:tau=0,lr=0.01"),
         ),

@@ -25,9 +25,17 @@ from trajviz.torch import devices
 from trajviz.torch.choosing import built, runnable
 from trajviz.torch.replay import RandomState
 from trajviz.torch.task import TrainingTask
-from trajviz.training import drawing, presets, tabulating, tasks
+from trajviz.training import drawing, presets, ranks, tabulating, tasks
+from trajviz.training.checkpoints import Checkpoints
 from trajviz.training.loop import REMOVED, Job
-from trajviz.training.runs import TrainedRun, completed
+from trajviz.training.runs import Runner, TrainedRun
+from trajviz.training.tuning import RATES, Tuning
+
+_UNTUNED = {
+    "published": "the paper's settings",
+    "given": "rate as given",
+    "default": "the default rate",
+}
 
 
 class Training(Report[Train]):
@@ -38,11 +46,17 @@ class Training(Report[Train]):
         named = runnable(experiment.optimizers) if experiment.optimizers else None
         self.task = task = tasks.ready(_task(experiment), self.device, experiment.limit)
         optimizers, self.notes = named or runnable(task.optimizers)
-        self.optimizers = [
+        self._optimizers = [
             replace(tasks.configured(task, o), schedule=o.schedule or experiment.schedule)
             for o in optimizers
         ]
-        for optimizer in self.optimizers:
+        self.origins = {
+            given.key: _origin(given, configured, experiment)
+            for given, configured in zip(optimizers, self._optimizers, strict=True)
+        }
+        """Where the rate of each optimizer comes from."""
+        self.tuning = Tuning(task) if "tuned" in self.origins.values() else None
+        for optimizer in self._optimizers:
             built(optimizer, [torch.zeros(2, 2)])
             if optimizer.batch_size:
                 raise InputError("all optimizers train on the same batches; use --batch-size")
@@ -66,22 +80,40 @@ class Training(Report[Train]):
     def subject(self) -> str:
         return self.task.name
 
+    @property
+    def optimizers(self) -> list[Stepper]:
+        """With their rates, so asking for them trains."""
+        self.run()
+        return self._optimizers
+
+    @property
+    def leads(self) -> bool:
+        return ranks.place()[0] == 0
+
     def run(self, folder: files.PathLike | None = None) -> list[TrainedRun]:
         """Every run. Those that are not finished in `folder` are trained, or trained on, now."""
-        if not self._runs:
-            jobs, task = self._jobs(), self.task
-            store = files.make_folder(Path(folder) / "checkpoints") if folder else None
-            total = len(jobs) * task.epochs * task.train.steps(task.batch_size)
-            # With cuDNN's own noise, a stability plot would show that and not the missing samples.
-            exact = torch.backends.cudnn.flags(enabled=True, deterministic=True)
-            with (
-                tqdm(
-                    total=total, unit="step", leave=False, mininterval=0.5, delay=1, disable=None
-                ) as bar,
-                RandomState([self.device]).replayed(),
-                exact if self.experiment.stability else nullcontext(),
-            ):
-                self._runs = [completed(task, job, self.device, store, bar) for job in jobs]
+        if self._runs:
+            return self._runs
+        task, (rank, processes) = self.task, ranks.place()
+        unrated = [self._job(o) for o in self._optimizers if self.origins[o.key] == "tuned"]
+        total = len(self._jobs()) * task.epochs * task.train.steps(task.batch_size)
+        total += len(unrated) * self.tuning.steps if self.tuning else 0
+        hidden = True if rank else None
+        # With cuDNN's own noise, a stability plot would show that and not the missing samples.
+        exact = torch.backends.cudnn.flags(enabled=True, deterministic=True)
+        with (
+            tqdm(
+                total=total // processes, unit="step", leave=False, delay=1, disable=hidden
+            ) as bar,
+            RandomState([self.device]).replayed(),
+            exact if self.experiment.stability else nullcontext(),
+        ):
+            store = Checkpoints(Path(folder) / "checkpoints", task) if folder else None
+            runner = Runner(self.device, store, bar)
+            if self.tuning:
+                tuned = {o.key: o for o in self.tuning.best(unrated, runner)}
+                self._optimizers = [tuned.get(o.key, o) for o in self._optimizers]
+            self._runs = runner.completed(task, self._jobs())
         return self._runs
 
     def runs_of(self, optimizer: Stepper, removed: int = 0) -> list[TrainedRun]:
@@ -130,8 +162,21 @@ class Training(Report[Train]):
         epochs = f"{task.epochs} epoch{'s' * (task.epochs > 1)}"
         return (
             f"{task.name}: {size}, {epochs}, batches of {task.batch_size}, on {hardware}. "
-            f"Rates are given, not tuned.{spread}"
+            f"{self._rates()}{spread}"
         )
+
+    def _rates(self) -> str:
+        """Where they come from."""
+        sentences = [str(self.tuning)] if self.tuning else []
+        for origin, meaning in _UNTUNED.items():
+            named = [o.label for o in self.optimizers if self.origins[o.key] == origin]
+            if named:
+                whose = "All" if len(named) == len(self.origins) else ", ".join(named)
+                sentences.append(f"{whose}: {meaning}, not tuned.")
+        for o in self.optimizers:
+            if self.origins[o.key] == "tuned" and o.rate in (RATES[0], RATES[-1]):
+                sentences.append(f"{o.label} may do better outside that range.")
+        return " ".join(sentences)
 
     def draw(self, layout: Layout) -> None:
         drawing.curves(self, layout)
@@ -145,14 +190,22 @@ class Training(Report[Train]):
     def save(self, path: files.PathLike) -> None:
         """Write everything into a folder; or one file, if `path` has a known suffix."""
         kind = files.suffix_of(path)
+        one_file = kind in (*PICTURES, *TABLES, "toml")
+        if one_file:
+            files.check_output(path, [kind])
+        if kind != "toml":
+            self.run(None if one_file else path)
+        if not self.leads:
+            return None
         if kind in (*PICTURES, *TABLES):
-            return self.write(path, files.check_output(path, [kind]))
+            return self.write(path, kind)
         if kind == "toml":
             return super().save(path)
         folder = files.make_folder(path)
-        self.run(folder)
         files.write(folder / "experiment.toml", self.recipe)
         files.write(folder / "summary.csv", self.to_csv())
+        if self.tuning:
+            files.write(folder / "tuning.csv", to_csv(*tabulating.trials(self.tuning)))
         parts = {"curves": (tabulating.curves, self.figure)}
         if self.experiment.stability:
             parts["stability"] = tabulating.stability, self.stability_figure
@@ -166,14 +219,22 @@ class Training(Report[Train]):
                 picture.savefig(folder / f"{name}.{kind}")
         return None
 
+    def _job(self, optimizer: Stepper) -> Job:
+        return Job(optimizer, self.experiment.seed, fused=self.experiment.fused)
+
     def _jobs(self) -> list[Job]:
         experiment = self.experiment
         snapshots = experiment.snapshots if experiment.landscape else 0
         return [
-            Job(optimizer, seed, removed, snapshots * (seed == experiment.seed and not removed))
+            replace(
+                self._job(optimizer),
+                seed=seed,
+                removed=removed,
+                snapshots=snapshots * (seed == experiment.seed and not removed),
+            )
             for removed in (0, *(REMOVED if experiment.stability else ()))
             for seed in self.seeds
-            for optimizer in self.optimizers
+            for optimizer in self._optimizers
         ]
 
     def _picture(self, option: str, draw: Callable[["Training", Layout], None]) -> RecipeFigure:
@@ -182,6 +243,14 @@ class Training(Report[Train]):
         with self.style.applied():
             draw(self, layout := self.layout())
             return layout.finish()
+
+
+def _origin(given: Stepper, configured: Stepper, experiment: Train) -> str:
+    if not given.lacks_rate:
+        return "given" if given.rate_name else ""
+    if not configured.lacks_rate:
+        return "published" if isinstance(experiment.task, str) else "given"
+    return "tuned" if experiment.tune == "best" else "default"
 
 
 def _task(experiment: Train) -> TrainingTask:

@@ -1,28 +1,19 @@
 """Carrying a job to its end, with a checkpoint after every epoch."""
 
-import hashlib
-import inspect
-import pickle
 from dataclasses import asdict, dataclass, fields
 from itertools import islice
-from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor
 from tqdm import tqdm
 
-from trajviz.errors import InputError
-from trajviz.io import files
-from trajviz.optimizers import Wrapper
 from trajviz.plotting.landscape import Landscape
 from trajviz.surfaces import Rectangle
 from trajviz.torch.task import TrainingTask
+from trajviz.training import ranks
+from trajviz.training.checkpoints import Checkpoints
 from trajviz.training.loop import History, Job, Trainer
-
-FORMAT = 1
-"""The version of the checkpoint files."""
 
 LANDSCAPE_SAMPLES = 512
 
@@ -34,6 +25,8 @@ class TrainedRun:
     landscape: Landscape | None
     checkpoint: str
     """The name of its file, if it has one. The final weights are there, under "model"."""
+    reused_epochs: int
+    """Those that were taken from its file."""
 
     def curve(self, measure: str, epochs: int) -> list[float]:
         """A measure by epoch, with NaN from a divergence on."""
@@ -41,27 +34,39 @@ class TrainedRun:
         return values + [np.nan] * (epochs - len(values))
 
 
-def completed(
-    task: TrainingTask, job: Job, device: torch.device, folder: Path | None, bar: tqdm
-) -> TrainedRun:
-    """The finished run, taken up from wherever its checkpoint in `folder` stands."""
-    bar.set_description(job.optimizer.key, refresh=False)
-    trainer = Trainer(task, job, device)
-    name = f"{_fingerprint(trainer)}.pt"
-    file = folder / name if folder else None
-    state = _read(file) if file and file.exists() else _state(trainer)
-    trainer.history = History(**state["history"])
-    bar.total -= trainer.steps * len(trainer.history.epochs)
-    if "landscape" not in state:
-        for key, part in _parts(trainer).items():
-            part.load_state_dict(state[key])
-        while not trainer.finished:
-            trainer.epoch(bar.update)
-            _write(file, _state(trainer))
-        final = dict(history=asdict(trainer.history), model=trainer.model.state_dict())
-        state = dict(format=FORMAT, landscape=_landscape(trainer), **final)
-        _write(file, state)
-    return TrainedRun(job, trainer.history, _revived(state["landscape"]), name if file else "")
+class Runner(NamedTuple):
+    """What all the runs of a command share."""
+
+    device: torch.device
+    checkpoints: Checkpoints | None
+    bar: tqdm
+
+    def completed(self, task: TrainingTask, jobs: list[Job]) -> list[TrainedRun]:
+        """The finished runs. Under torchrun, each process does a share and all get them all."""
+        results = ranks.shared(lambda job: self._completed(task, job), jobs)
+        return [TrainedRun(job, *result) for job, result in zip(jobs, results, strict=True)]
+
+    def _completed(self, task: TrainingTask, job: Job) -> tuple[History, Any, str, int]:
+        self.bar.set_description("tuning " * bool(job.steps) + job.optimizer.key, refresh=False)
+        trainer = Trainer(task, job, self.device)
+        checkpoint = self.checkpoints.of(trainer) if self.checkpoints else None
+        state = (checkpoint.saved if checkpoint else None) or dict(history=asdict(trainer.history))
+        trainer.history = history = History(**state["history"])
+        reused = len(history.epochs)
+        self.bar.total = (self.bar.total or 0) - trainer.steps * reused
+        if "landscape" not in state:
+            for key, part in _parts(trainer).items() if reused else ():
+                part.load_state_dict(state[key])
+            while not trainer.finished:
+                trainer.epoch(self.bar.update)
+                if checkpoint and not (job.steps or trainer.finished):
+                    checkpoint.write(_state(trainer))
+            weights = {} if job.steps else trainer.model.state_dict()
+            state = dict(history=asdict(history), model=weights, landscape=_landscape(trainer))
+            if checkpoint:
+                checkpoint.write(state)
+        name = checkpoint.file.name if checkpoint else ""
+        return history, _revived(state["landscape"]), name, reused
 
 
 def _parts(trainer: Trainer) -> dict[str, Any]:
@@ -71,23 +76,7 @@ def _parts(trainer: Trainer) -> dict[str, Any]:
 
 def _state(trainer: Trainer) -> dict[str, Any]:
     parts = {key: part.state_dict() for key, part in _parts(trainer).items()}
-    return dict(format=FORMAT, history=asdict(trainer.history), **parts)
-
-
-def _write(file: Path | None, state: dict[str, Any]) -> None:
-    if file:
-        with files.replacing(file) as draft, draft.open("wb") as stream:
-            torch.save(state, stream)
-
-
-def _read(file: Path) -> dict[str, Any]:
-    try:
-        state = torch.load(file, map_location="cpu", weights_only=True)
-    except (OSError, EOFError, RuntimeError, pickle.UnpicklingError) as error:
-        raise InputError(f"{file} is damaged; delete it to repeat that run") from error
-    if state.get("format") != FORMAT:
-        raise InputError(f"{file} has format {state.get('format')}; this trajviz reads {FORMAT}")
-    return state
+    return dict(history=asdict(trainer.history), **parts)
 
 
 def _landscape(trainer: Trainer) -> dict[str, Any] | None:
@@ -107,43 +96,3 @@ def _revived(saved: dict[str, Any] | None) -> Landscape | None:
         return None
     arrays = {key: np.array(value) for key, value in saved.items() if key != "view"}
     return Landscape(**arrays, view=Rectangle(*saved["view"]))
-
-
-def _fingerprint(trainer: Trainer) -> str:
-    """A name that changes with whatever changes the run, so that none is mistaken for another."""
-    task, job, optimizer = trainer.task, trainer.job, trainer.job.optimizer
-    splits = [split for split in (task.train, task.test, task.validation) if split]
-    recipe = (task.name, task.epochs, task.batch_size, tuple(task.decay_at), task.clip)
-    method = (optimizer.source, sorted(optimizer.values.items()), optimizer.schedule)
-    run = (job.seed, job.removed, job.snapshots, list(map(len, splits)), str(trainer.model))
-    digest = hashlib.sha256(repr((recipe, method, run)).encode())
-    for code in (task.loss, type(trainer.model), *_classes(optimizer.kind)):
-        digest.update(repr(_instructions(code)).encode())
-    first = [part for split in splits for part in next(split.batches(task.batch_size))]
-    for tensor in (*trainer.model.parameters(), *first):
-        if isinstance(tensor, Tensor):
-            digest.update(tensor.double().numpy(force=True).tobytes())
-    return digest.hexdigest()[:16]
-
-
-def _classes(kind: Any) -> list[type]:
-    """Those whose code an optimizer runs."""
-    if not issubclass(kind, Wrapper):
-        return list(kind.__mro__)
-    return [*kind.__mro__[: kind.__mro__.index(Wrapper)], *_classes(kind.wraps)]
-
-
-def _instructions(code: Any) -> list[Any]:
-    """What a function or a class's methods do, if they are the user's; else only their name."""
-    if not inspect.isfunction(code) and not inspect.isclass(code):
-        # A loss may be an object or a partial, with settings such as label_smoothing.
-        settings = {**getattr(code, "__dict__", {}), **getattr(code, "keywords", {})}
-        simple = {k: v for k, v in settings.items() if isinstance(v, int | float | str | Tensor)}
-        return [simple, *_instructions(getattr(code, "func", type(code)))]
-    if str(code.__module__).partition(".")[0] in ("torch", "torchvision", "trajviz", "builtins"):
-        return [code.__name__]
-    members = vars(code).values() if inspect.isclass(code) else [code]
-    return [
-        (body.co_code, body.co_names, [c for c in body.co_consts if isinstance(c, int | float)])
-        for body in (member.__code__ for member in members if inspect.isfunction(member))
-    ]

@@ -28,6 +28,10 @@ class Split(ABC):
         """The split on `device`, cut to `limit` samples."""
 
     @abstractmethod
+    def parted(self, count: int) -> tuple["Split", "Split"]:
+        """The split without `count` of its samples, and those."""
+
+    @abstractmethod
     def batches(self, size: int, seed: int | None = None, removed: int = 0) -> Iterator[Minibatch]:
         """With a seed, an epoch of training without `removed` samples; else all, unchanged."""
 
@@ -38,6 +42,13 @@ class Split(ABC):
 
 class Samples(Split):
     """Independent samples, which can be shuffled and removed."""
+
+    @abstractmethod
+    def subset(self, rows: Tensor) -> Self: ...
+
+    def parted(self, count: int) -> tuple[Self, Self]:
+        held, rest = self.chosen(None).tensor_split([count])
+        return self.subset(rest), self.subset(held)
 
     def steps(self, size: int) -> int:
         # BatchNorm cannot train on a last batch of one.
@@ -78,10 +89,11 @@ class InMemory(Samples):
         return len(self.targets)
 
     def ready(self, device: torch.device, limit: int | None) -> Self:
-        rows = self.chosen(limit) if limit else slice(None)
-        return replace(
-            self, inputs=self.inputs[rows].to(device), targets=self.targets[rows].to(device)
-        )
+        cut = self.subset(self.chosen(limit)) if limit else self
+        return replace(self, inputs=cut.inputs.to(device), targets=cut.targets.to(device))
+
+    def subset(self, rows: Tensor) -> Self:
+        return replace(self, inputs=self.inputs[rows], targets=self.targets[rows])
 
     def batches(self, size: int, seed: int | None = None, removed: int = 0) -> Iterator[Minibatch]:
         for rows in self.order(size, seed, removed).to(self.inputs.device).split(size):
@@ -101,8 +113,10 @@ class Loaded(Samples):
         return len(self.dataset)
 
     def ready(self, device: torch.device, limit: int | None) -> Self:
-        dataset = Subset(self.dataset, self.chosen(limit).tolist()) if limit else self.dataset
-        return replace(self, dataset=dataset, device=device)
+        return replace(self.subset(self.chosen(limit)) if limit else self, device=device)
+
+    def subset(self, rows: Tensor) -> Self:
+        return replace(self, dataset=Subset(self.dataset, rows.tolist()))
 
     def batches(self, size: int, seed: int | None = None, removed: int = 0) -> Iterator[Minibatch]:
         order = self.order(size, seed, removed).tolist()
@@ -138,6 +152,11 @@ class Text(Split):
 
     def ready(self, device: torch.device, limit: int | None) -> Self:
         return replace(self, tokens=self.tokens[:limit].to(device))
+
+    def parted(self, count: int) -> tuple[Self, Self]:
+        return replace(self, tokens=self.tokens[:-count]), replace(
+            self, tokens=self.tokens[-count:]
+        )
 
     def steps(self, size: int) -> int:
         return math.ceil((len(self) // size - 1) / self.window)

@@ -1,11 +1,13 @@
 """The results of a training as rows."""
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from trajviz.io.tables import Table, short
 from trajviz.training.loop import REMOVED
+from trajviz.training.tuning import Tuning
 
 if TYPE_CHECKING:
     from trajviz.training.report import Training
@@ -29,6 +31,8 @@ def summary(training: "Training") -> list[dict[str, Any]]:
             settings=str(optimizer),
             device=run.history.device,
             checkpoint=run.checkpoint,
+            rate_from=training.origins[optimizer.key],
+            reused_epochs=run.reused_epochs,
         )
         for optimizer in training.optimizers
         for run in training.runs_of(optimizer)
@@ -49,6 +53,7 @@ def table(training: "Training") -> Table:
             [
                 optimizer.label,
                 short(optimizer.rate),
+                training.origins[optimizer.key],
                 cell(score, ".1%" if training.score == "test_accuracy" else ".4g"),
                 *(short(loss.mean(), "#.3g") for loss in losses),
                 f"{np.mean([history.seconds for history in histories]):.1f}",
@@ -57,8 +62,31 @@ def table(training: "Training") -> Table:
             ]
         )
     names = [measure.replace("_", " ") for measure in measures]
-    headers = ["optimizer", "lr", *names, "seconds", "gradients", "outcome"]
-    return Table(headers, rows, note=" ".join([training.method(), *training.notes]))
+    headers = ["optimizer", "lr", "from", *names, "seconds", "gradients", "outcome"]
+    return Table(
+        headers, rows, note=" ".join([training.method(), *training.notes, *_reuse(training)])
+    )
+
+
+def _reuse(training: "Training") -> Iterator[str]:
+    runs, trials = training.run(), training.tuning.trials if training.tuning else []
+    whole = sum(0 < run.reused_epochs == len(run.history.epochs) for run in runs)
+    counts = {
+        "finished run": whole,
+        "unfinished run": sum(run.reused_epochs > 0 for run in runs) - whole,
+        "tuning run": sum(trial.run.reused_epochs > 0 for trial in trials),
+    }
+    if reused := [f"{count} {what}{'s' * (count > 1)}" for what, count in counts.items() if count]:
+        yield f"Reused from the folder: {', '.join(reused)}."
+    if stale := dict.fromkeys(run.job.optimizer.label for run in runs if "-" in run.checkpoint):
+        yield f"Kept but not used, as made with other code or data: runs of {', '.join(stale)}."
+
+
+def trials(tuning: Tuning) -> Rows:
+    return ["optimizer", "rate", "steps", "held_out_loss"], [
+        [trial.run.job.optimizer.key, trial.run.job.optimizer.rate, trial.steps, trial.loss]
+        for trial in tuning.trials
+    ]
 
 
 def curves(training: "Training") -> Rows:
