@@ -45,13 +45,12 @@ class Section:
 
     def step(self, valued: Sequence[Valued], state: Any, loss: Any, again: Reevaluation) -> None:
         gradients = [again.firsts(group) for group, _ in valued]
-        outline = [state, *state.values()]
-        for (group, _), own in zip(valued, gradients, strict=True):
-            outline += [group["fused"], *group["params"], *map(type, own)]
+        outline = _outline(valued, state, gradients)
         same = len(outline) == len(self.formed_for) and all(map(is_, outline, self.formed_for))
         if not (same and self._taken(gradients)):
             members = self._started(valued, state, gradients)
-            self.buckets, self.formed_for = self._formed(valued, members), outline
+            self.buckets = self._formed(valued, members)
+            self.formed_for = _outline(valued, state, gradients)
             if not self._taken(gradients):
                 seed = valued[0][0].get(SEED, 0)
                 for step, firsts in self._direct_steps(valued, members):
@@ -130,6 +129,14 @@ class Section:
         for part in [[row] for row in rows] if self.separable else filter(None, [rows]):
             params, states, settings, gradients = zip(*part, strict=True)
             yield DirectStep(self.rule, self.pattern, params, states, settings), gradients
+
+
+def _outline(valued: Sequence[Valued], state: Any, gradients: list[list[Any]]) -> list[Any]:
+    """The objects that buckets are formed from. A gradient, or None, counts by its type."""
+    outline = [state, *state.values()]
+    for (group, _), own in zip(valued, gradients, strict=True):
+        outline += [group["fused"], *group["params"], *map(type, own)]
+    return outline
 
 
 def _step_fused(
