@@ -18,10 +18,10 @@ WARM_UP = 20
 
 # Each frame moves the start along a circle, as a drag does. Reading a pixel back makes the
 # browser rasterise the canvas at once, so that the time covers more than queueing commands.
-DRAG = """async ({ index, frames, noisy }) => {
+DRAG = """async ({ index, frames, noisy, turning }) => {
   document.querySelectorAll("#surfaces button")[index].click();
   explorer.draw();
-  const { start: [x, y], view, gradient } = explorer.state.surface;
+  const { starts: [[x, y]], view, gradient } = explorer.state.surface;
   const radius = (view[1] - view[0]) / 20;
   const noise = noisy ? Math.hypot(...gradient(x, y)) / 100 : 0;
   const times = [];
@@ -29,7 +29,7 @@ DRAG = """async ({ index, frames, noisy }) => {
     await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
     const start = [x + radius * Math.cos(i / 9), y + radius * Math.sin(i / 9)];
     const began = performance.now();
-    explorer.update({ start, noise });
+    explorer.update(turning ? { camera: [40, 2 * i] } : { starts: [start], noise, camera: null });
     explorer.draw();
     document.body.getBoundingClientRect();
     for (const id of ["map", "chart"]) {
@@ -38,6 +38,30 @@ DRAG = """async ({ index, frames, noisy }) => {
     times.push(performance.now() - began);
   }
   return times;
+}"""
+
+# From a change of the rate to the first picture of basins, and the longest wait for a frame until
+# the finest one.
+BASINS = """async (index) => {
+  document.querySelectorAll("#surfaces button")[index].click();
+  explorer.update({ basins: 4, camera: null, noise: 0 });
+  const frame = () => new Promise(requestAnimationFrame);
+  const [firsts, gaps] = [[], []];
+  for (let i = 0; i < 9; i++) {
+    await frame();
+    const [{ values }, shown, began] = [explorer.state, explorer.basins.shown, performance.now()];
+    explorer.update({ values: values.with(4, values[4].with(0, 1.05 * values[4][0])) });
+    explorer.draw();
+    while (explorer.basins.shown === shown) await new Promise((done) => setTimeout(done));
+    firsts.push(performance.now() - began);
+  }
+  const [began, columns] = [performance.now(), explorer.basins.shown.columns];
+  for (let last = began; explorer.basins.shown.columns < 320; last = performance.now()) {
+    await frame();
+    gaps.push(performance.now() - last);
+  }
+  explorer.update({ basins: -1 });
+  return [firsts.sort((a, b) => a - b)[4], columns, Math.max(...gaps), performance.now() - began];
 }"""
 
 
@@ -61,10 +85,14 @@ def main() -> None:
             for noisy in (False, True):
                 job = {"index": index, "frames": WARM_UP + arguments.frames, "noisy": noisy}
                 row += list(np.percentile(page.evaluate(DRAG, job)[WARM_UP:], [50, 95]))
-            rows.append(row)
+            job = {"index": index, "frames": WARM_UP + arguments.frames, "turning": True}
+            rows.append([*row, np.median(page.evaluate(DRAG, job)[WARM_UP:])])
+        basins = [[tab.title, *page.evaluate(BASINS, i)] for i, tab in enumerate(report.tabs)]
         print(f"Chromium {browser.version}, milliseconds per frame")
     headers = ["surface", "median", "95th percentile", "with noise: median", "95th percentile"]
-    print(tabulate(rows, headers, "github", floatfmt=".1f"))
+    print(tabulate(rows, [*headers, "turning in 3D"], "github", floatfmt=".1f"))
+    headers = ["Adam's basins", "first picture", "its columns", "longest frame", "finest picture"]
+    print(tabulate(basins, headers, "github", floatfmt=".0f"))
 
 
 if __name__ == "__main__":

@@ -61,6 +61,7 @@ LOOSER = {
     "set": "ConstantsLike",
     "start": "Numbers | None",
     "gradient": "CodeLike | None",
+    "against": "OptimizerLike | None",
     "data": "DataLike | None",
     "Train.data": "PathLike | None",
 }

@@ -2,12 +2,15 @@
 
 import shutil
 
+import numpy as np
 import pytest
 
 from trajviz.api import build
 from trajviz.config.explorer import Explore
 
 NEXT_FRAME = "() => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))"
+
+PHONE = dict(viewport={"width": 360, "height": 740}, has_touch=True, is_mobile=True)
 
 
 class Tab:
@@ -43,6 +46,24 @@ class Tab:
         field = self.page.get_by_role("textbox", name=label)
         field.fill(text)
         field.press("Enter")
+
+    def notice(self):
+        return self.read("document.querySelector('#notice').textContent")
+
+    def button(self, name):
+        return self.page.get_by_role("button", name=name, exact=True)
+
+    def swipe(self, before, after):
+        """With a finger at each point. It takes several moves, as a browser needs to scroll."""
+        device = self.page.context.new_cdp_session(self.page)
+        moves = [("touchMove", fingers) for fingers in np.linspace(before, after, 7)[1:].tolist()]
+        for kind, fingers in (("touchStart", before), *moves, ("touchEnd", [])):
+            points = [{"x": x, "y": y, "id": i} for i, (x, y) in enumerate(fingers)]
+            device.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+
+    def centre(self, locator):
+        box = locator.bounding_box()
+        return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
 
     def copied(self, button):
         self.page.get_by_role("button", name=button).click()

@@ -5,9 +5,7 @@ import pytest
 
 from trajviz.optimizers import GROUPS, RULES
 
-from .conftest import explore
-
-PHONE = dict(viewport={"width": 360, "height": 740}, has_touch=True, is_mobile=True)
+from .conftest import PHONE, explore
 
 
 def picture(tab, canvas):
@@ -22,7 +20,7 @@ def width_of_view(tab):
 def test_paths_follow_a_dragged_start_and_a_click(visit, beale):
     tab = visit(beale)
     before = picture(tab, "map"), picture(tab, "chart")
-    tab.mouse.move(*tab.pixel(tab.state("start")))
+    tab.mouse.move(*tab.pixel(tab.state("starts[0]")))
     tab.mouse.down()
     tab.mouse.move(*tab.pixel((2, 1)), steps=3)
     np.testing.assert_allclose([path[0] for path in tab.paths()], [(2, 1)] * 3, atol=0.02)
@@ -30,21 +28,27 @@ def test_paths_follow_a_dragged_start_and_a_click(visit, beale):
     assert picture(tab, "chart") != before[1]
     tab.mouse.up()
     tab.mouse.click(*tab.pixel((0.5, 0)))
-    assert tab.state("start") == pytest.approx([0.5, 0], abs=0.02)
+    assert tab.state("starts[0]") == pytest.approx([0.5, 0], abs=0.02)
 
 
 def test_a_start_stays_where_plot_would_accept_it(visit):
     tab = visit(explore("log(x + 0.5) + x^2 + y^2", "sgd:lr=0.01", disc=(0, 0, 1), steps=5))
     tab.enter("start", "30, 0")
-    assert tab.state("start") == pytest.approx([1, 0])
+    assert tab.state("starts[0]") == pytest.approx([1, 0])
+    assert "must lie in the disc of radius 1" in tab.notice()
     tab.enter("start", "-0.9, 0")
-    assert tab.state("start") == pytest.approx([1, 0])
-    assert tab.get_attribute("#start", "aria-invalid") == "true"
+    assert (tab.state("starts[0]"), tab.input_value("#start")) == ([1, 0], "1, 0")
+    assert "no value in the hatched area" in tab.notice()
+    assert tab.is_visible("#hatching")
+    tab.mouse.click(*tab.pixel((0.3, 0.3)))
+    assert not tab.notice()
+    tab.mouse.click(*tab.pixel((-0.8, 0)))
+    assert "hatched" in tab.notice()
 
 
 def test_zoom_keeps_the_point_under_the_pointer_and_pan_carries_it(visit, beale):
     tab = visit(beale)
-    width, start, (x, y) = width_of_view(tab), tab.state("start"), tab.pixel((2, 0))
+    width, start, (x, y) = width_of_view(tab), tab.state("starts[0]"), tab.pixel((2, 0))
     contours = picture(tab, "contours")
     tab.mouse.move(x, y)
     tab.mouse.wheel(0, -400)
@@ -56,7 +60,7 @@ def test_zoom_keeps_the_point_under_the_pointer_and_pan_carries_it(visit, beale)
     tab.mouse.move(x + 60, y - 40, steps=2)
     tab.mouse.up()
     assert tab.pixel((2, 0)) == pytest.approx((x + 60, y - 40), abs=2)
-    assert tab.state("start") == start
+    assert tab.state("starts[0]") == start
     tab.get_by_role("button", name="Restore the view").click()
     assert width_of_view(tab) == width
 
@@ -120,14 +124,14 @@ def test_the_player_steps_scrubs_plays_and_pauses(visit, beale):
 def test_the_numbers_are_those_of_the_current_step(visit):
     tab = visit(explore("sphere", "sgdm:lr=0.1,momentum=0.5", start=(1, -2), steps=9), "step=1")
     cells = tab.locator("#readout tbody td").all_text_contents()
-    assert cells == ["0.8, −1.6", "3.2", "1.6, −3.2", "−0.26, 0.52", "m (2, −4)"]
+    assert cells == ["0.8, −1.6", "3.2", "1.6, −3.2", "−0.26, 0.52", "m\xa0(2,\xa0−4)"]
 
 
 def test_arrows_point_downhill_and_along_the_next_step(visit):
     # Adam leaves diagonally, here at 45 degrees to the gradient, and too slowly to draw a path.
     report = explore("sphere", "adam:lr=1e-9", start=(2, -0.001), steps=5)
     tab = visit(report, "step=1")
-    x, y = tab.read("explorer.mapFrame.pixel(explorer.state.start)")
+    x, y = tab.read("explorer.mapFrame.pixel(explorer.state.starts[0])")
 
     def inked(across, down):
         area = f"{x + across - 1}, {y + down - 1}, 3, 3"
@@ -151,10 +155,10 @@ def test_hovering_gives_values_and_the_chart_scrubs(visit, beale):
 
 def test_the_keyboard_moves_the_start_and_the_view(visit, beale):
     tab = visit(beale)
-    (x, y), width = tab.state("start"), width_of_view(tab)
+    (x, y), width = tab.state("starts[0]"), width_of_view(tab)
     for key in ("ArrowRight", "ArrowDown", "+"):
         tab.press("#map", key)
-    assert np.sign(np.subtract(tab.state("start"), (x, y))).tolist() == [1, -1]
+    assert np.sign(np.subtract(tab.state("starts[0]"), (x, y))).tolist() == [1, -1]
     assert width_of_view(tab) < width
     left = tab.state("view")[0]
     tab.press("#map", "Shift+ArrowRight")
@@ -164,19 +168,12 @@ def test_the_keyboard_moves_the_start_and_the_view(visit, beale):
 def test_a_phone_fits_the_page_and_can_drag_and_pinch(visit, everything):
     tab = visit(everything, **PHONE)
     assert tab.read("document.documentElement.scrollWidth") == PHONE["viewport"]["width"]
-    device = tab.context.new_cdp_session(tab.page)
-
-    def swipe(before, after):
-        for kind, fingers in (("touchStart", before), ("touchMove", after), ("touchEnd", [])):
-            points = [{"x": x, "y": y, "id": i} for i, (x, y) in enumerate(fingers)]
-            device.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
-
-    swipe([tab.pixel(tab.state("start"))], [tab.pixel((2, 1))])
-    assert tab.state("start") == pytest.approx([2, 1], abs=0.05)
+    tab.swipe([tab.pixel(tab.state("starts[0]"))], [tab.pixel((2, 1))])
+    assert tab.state("starts[0]") == pytest.approx([2, 1], abs=0.05)
     width, (x, y) = width_of_view(tab), tab.pixel((1.5, 0))
-    swipe([(x - 30, y), (x + 30, y)], [(x - 60, y), (x + 60, y)])
+    tab.swipe([(x - 30, y), (x + 30, y)], [(x - 60, y), (x + 60, y)])
     assert width_of_view(tab) == pytest.approx(width / 2, rel=0.05)
-    assert tab.state("start") == pytest.approx([2, 1], abs=0.05)
+    assert tab.state("starts[0]") == pytest.approx([2, 1], abs=0.05)
 
 
 def test_a_diverging_run_is_labelled_and_the_page_lives_on(visit):

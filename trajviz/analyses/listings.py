@@ -10,7 +10,7 @@ from trajviz.optimizers.settings import joined
 from trajviz.surfaces import catalogue
 
 NOTATION = (
-    "t = 1, 2, ... counts steps, g is the gradient, x0 the start, and cK = 1 - betaK^t. State "
+    "t = 1, 2, ... counts steps, g is the gradient, and x0 the start. State "
     "starts at 0. Where the equations leave weight_decay out, it adds weight_decay*x to g."
 )
 

@@ -28,6 +28,5 @@ class Explore(OnSurface):
     theme: Literal["quiet", "vivid"] = option("quiet", "The colours that the page opens in.")
 
     def check(self) -> None:
-        self.check_one_start()
         if self.surface is None and (self.start or isinstance(self.view, tuple)):
             raise InputError("a start or a view belongs to one surface; name it, as in 'beale'")

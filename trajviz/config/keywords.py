@@ -177,7 +177,7 @@ class CheckOptions(TypedDict, total=False):
     device: Literal["auto", "cpu", "cuda"]
     seed: int
     fused: bool
-    against: Any
+    against: OptimizerLike | None
     steps: int
 
 

@@ -9,6 +9,7 @@ from matplotlib.transforms import Affine2D
 
 from trajviz.config import Appearance
 from trajviz.optimizers.stepper import Stepper
+from trajviz.plotting.basin_map import HUES
 from trajviz.plotting.heights import LEVELS, RANKS, SPACINGS
 from trajviz.plotting.paths import MILESTONES
 from trajviz.plotting.pens import Pen, pens, slots, styling
@@ -24,7 +25,7 @@ def ink(source: str) -> int:
 
 
 def describe(theme: str) -> dict[str, Any]:
-    looks = {"light": "vivid" if theme == "vivid" else "light", "dark": "dark"}
+    looks = {"light": "vivid" if theme == "vivid" else "light", "dark": "dark", "vivid": "vivid"}
     drawn = {
         key: pens(_NAMESAKES, Style.of(Appearance.from_table({"theme": name})))
         for key, name in looks.items()
@@ -36,6 +37,7 @@ def describe(theme: str) -> dict[str, Any]:
         },
         "vivid": theme == "vivid",
         "shapes": {"star": _outline("*"), "cross": _outline("X"), "circle": _outline("o")},
+        "hues": HUES,
         "milestones": MILESTONES.tolist(),
         "levels": LEVELS,
         "ranks": RANKS,

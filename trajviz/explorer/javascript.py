@@ -1,7 +1,9 @@
 """Rules and surfaces as JavaScript functions. Only operations and numbers reach this code."""
 
 import base64
-from collections.abc import Iterable, Mapping
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,15 +11,20 @@ import numpy as np
 from msgspec import Raw
 
 from trajviz.engine.noise import Noise
-from trajviz.engine.outcomes import FOLDS, WATCHED, BatchResult, folded, observe
+from trajviz.engine.outcomes import COUNTED, WATCHED, BatchResult, folded, observe
 from trajviz.engine.task import Task
 from trajviz.engine.traced import Carried, trace
 from trajviz.optimizers.stepper import Stepper
 from trajviz.surfaces import Speed
 from trajviz.surfaces.constraints import Box
 from trajviz.tracing import INFIX, Array, Graph, Node, Printer, Traced, Tracer
+from trajviz.tuning import one_start, space
 
 PRELUDE = "const inf = Infinity, nan = NaN;"
+RECORDS = WATCHED | COUNTED | {"length": "add", "total_gap": "add", "longest_step": "maximum"}
+"""What the page watches of a run: enough to report it, and to tune by."""
+
+_NUMBER = re.compile(r"(\(-\d[\d.e+-]*\)|(?<![\w.])\d+(?:\.\d+(?:e[+-]\d+)?|e[+-]\d+))")
 
 _PRINTER = Printer(
     INFIX
@@ -60,6 +67,9 @@ def function(graph: Graph, arguments: Mapping[str, Any], result: Array | list[Ar
     names = ", ".join(_PRINTER.name(graph, output, known) for output in outputs)
     returned = f"return [{names}];" if isinstance(result, list) else f"return {names};"
     body = " ".join([*_PRINTER.lines(graph, outputs, known), returned])
+    # Counted from zero, so that like functions of different graphs have like text.
+    short: dict[str, str] = {}
+    body = re.sub(r"\bv\d+\b", lambda name: short.setdefault(name[0], f"v{len(short)}"), body)
     return Raw(f"\n({', '.join(arguments)}) => {{ {body} }}")
 
 
@@ -116,19 +126,22 @@ def rule(task: Task, optimizer: Stepper, noise_kind: str) -> dict[str, Any]:
     return {
         "state": [(name, len(value.before.lanes)) for name, value in step.state.items()],
         "costly": optimizer.cost != 1,
+        "counted": optimizer.cost is None,
+        "random": optimizer.random,
         "init": function(graph, opening, [value.first for value in row]),
         "step": function(graph, arguments, [value.after for value in row]),
     }
 
 
-def surface(task: Task) -> dict[str, Any]:
-    """The formula and its derivatives, the nearest allowed start, and how a run ends.
+def surface(task: Task) -> dict[str, Raw]:
+    """The formula and its derivatives, where a run may start, and how it is judged.
 
     With data, the formula is that of one row.
     """
     graph = Graph()
     xp, formula = Tracer(graph), task.surface.function
-    point, previous, t = graph.input("x", "y"), graph.input("px", "py"), graph.input("t")
+    point, previous = graph.input("x", "y"), graph.input("px", "py")
+    t, spent, counted, slope = map(graph.input, ("t", "so_far", "counted", "slope"))
     at = {"x": point[0], "y": point[1]}
     cells = (
         [] if formula.table is None else [graph.input(f"c{i}") for i in range(len(formula.table))]
@@ -136,28 +149,53 @@ def surface(task: Task) -> dict[str, Any]:
     formula, in_row = (formula.on(cells), {**at, "cells": cells}) if cells else (formula, at)
     callee: Any = _AnySurface()
     task = replace(task, surface=replace(task.surface, function=callee))
-    allowed = task.oracle(xp).project(Box(task.surface.domain).project(xp, point))
-    records = {name: graph.input(name) for name in WATCHED}
-    seen = observe(xp, task, point, previous, t, WATCHED)
-    after = [folded(xp, how, records[name], *seen[name]) for name, how in WATCHED.items()]
+    records = {name: graph.input(name) for name in RECORDS}
+    seen = observe(xp, task, point, previous, t, RECORDS, spent)
+    after = [folded(xp, how, records[name], *seen[name]) for name, how in RECORDS.items()]
     result = BatchResult(task, previous, point, records, xp)
-    ending = [result.outcome, xp.minimum(result.failed_at, result.reached_at)]
-    watched = {
+    arrival = xp.where(counted, result.evaluations(None), result.reached_at)
+    alone, among = (one_start.summarised(result, arrival, among_starts=b) for b in (False, True))
+    run = {
         "surface": graph.input("surface"),
         "records": list(records.values()),
         "point": [point],
         "previous": [previous],
-        "t": t,
     }
-    return {
-        "value": function(graph, in_row, formula.value(point, xp)),
-        "gradient": function(graph, in_row, [formula.gradient(point, xp)]),
-        "hessian": function(graph, in_row, list(formula.hessian(point, xp))),
-        "nearestAllowed": function(graph, at, [allowed]),
-        "watch": function(graph, watched, after),
-        "ending": function(graph, watched, ending),
-        "records": {name: number(FOLDS[how]) for name, how in WATCHED.items()},
+    functions = {
+        "value": (in_row, formula.value(point, xp)),
+        "gradient": (in_row, [formula.gradient(point, xp)]),
+        "hessian": (in_row, list(formula.hessian(point, xp))),
+        "intoDomain": (at, [Box(task.surface.domain).project(xp, point)]),
+        "intoConstraint": (at, [task.oracle(xp).project(point)]),
+        "watch": (run | {"t": t, "spent": spent}, after),
+        "ending": (run, [result.outcome, xp.minimum(result.failed_at, result.reached_at)]),
+        "trial": (run | {"counted": counted}, [*alone.values(), among["steps"]]),
+        "rateLimits": ({"slope": slope}, space.rate_limits(xp, task, slope)),
     }
+    return {name: function(graph, *printed) for name, printed in functions.items()}
+
+
+def shared(codes: Sequence[Raw]) -> tuple[list[Raw], list[list[Any]]]:
+    """Code that differs only in its numbers is written once, as a function of those.
+
+    For each code there is then the position of its function, and the arguments.
+    """
+    parts = [_NUMBER.split(bytes(code).decode()) for code in codes]
+    alike = defaultdict(list)
+    for index, own in enumerate(parts):
+        alike[tuple(own[::2])].append(index)
+    makers: list[Raw] = []
+    calls = {}
+    for members in alike.values():
+        first = parts[members[0]]
+        varying = [k for k in range(len(first)) if any(parts[m][k] != first[k] for m in members)]
+        columns = {k: tuple(parts[m][k] for m in members) for k in varying}
+        names = {column: f"k{n}" for n, column in enumerate(dict.fromkeys(columns.values()))}
+        body = "".join(names[columns[k]] if k in columns else text for k, text in enumerate(first))
+        for place, member in enumerate(members):
+            calls[member] = [len(makers), *(Raw(column[place]) for column in names)]
+        makers.append(Raw(f"({', '.join(names.values())}) => ({body})"))
+    return makers, [calls[index] for index in range(len(codes))]
 
 
 def number(value: float) -> Raw:

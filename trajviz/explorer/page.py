@@ -14,6 +14,7 @@ from trajviz.io.tables import Table
 from trajviz.optimizers import GROUPS, specs
 from trajviz.surfaces.catalogue import PAPER_SURFACES
 
+MAX_BYTES = 1_000_000
 _OPENING = "beale"
 _EVERY_RULE = tuple(dict.fromkeys([*GROUPS["default"], *GROUPS["all"]]))
 
@@ -47,7 +48,13 @@ class Page(Report[Explore]):
         return Table(headers, rows, note=str(self.opening.tuning))
 
     def to_html(self) -> str:
-        return document.render(model.describe(self.experiment, self.tabs, self.opening))
+        known = model.describe(self.experiment, self.tabs, self.opening)
+        page = document.render(known)
+        for more in model.held_out(self.experiment, self.opening):
+            larger = known | {"tuning": known["tuning"] | more}
+            if len((text := document.render(larger)).encode()) < MAX_BYTES:
+                known, page = larger, text
+        return page
 
     def open(self, path: Path) -> None:
         # Without a display, `webbrowser` would take over the terminal with a text-mode browser.
@@ -57,7 +64,8 @@ class Page(Report[Explore]):
 
     def _repr_html_(self) -> str:
         return (
-            '<iframe title="trajviz explorer" sandbox="allow-scripts" allow="clipboard-write" '
+            '<iframe title="trajviz explorer" sandbox="allow-scripts allow-downloads" '
+            'allow="clipboard-write" '
             f'style="width: 100%; height: 760px; border: 0" srcdoc="{html.escape(self.to_html())}">'
             "</iframe>"
         )

@@ -1,26 +1,27 @@
 """One surface of the page, with every optimizer tuned on it."""
 
 from collections.abc import Sequence
-from itertools import islice
+from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 from trajviz.analyses import setup
 from trajviz.config.explorer import Explore
 from trajviz.config.surface_file import SurfaceFile
-from trajviz.engine import minibatches
 from trajviz.engine.task import Task
 from trajviz.engine.trajectories import Runs
 from trajviz.errors import InputError
-from trajviz.explorer import javascript
-from trajviz.io import files
+from trajviz.explorer import command, javascript, samples
+from trajviz.explorer.variants import Variant, Variants
+from trajviz.optimizers.settings import joined
 from trajviz.plotting.views import view_of
 from trajviz.surfaces import Speed
 from trajviz.surfaces.constraints import Box
-from trajviz.surfaces.surface import point_text
 from trajviz.tuning import one_start
 
 MAX_CELLS, MAX_DRAWN_ROWS = 20_000, 60_000
 """The numbers of data, and steps times batch size, that fit in a page of 1 MB."""
+_USUAL_BATCH = 64
 
 
 class SurfaceTab:
@@ -40,54 +41,78 @@ class SurfaceTab:
         """What the page opens with."""
 
     @property
-    def word(self) -> str:
-        """The surface as a command line names it."""
-        saved = self.tuning.experiment.surface
-        if isinstance(self.given, str) and files.suffix_of(self.given) == "toml":
-            return files.portable(self.given)
-        return (
-            "".join(saved.formula or saved.function)
-            if isinstance(saved, SurfaceFile)
-            else str(saved).strip()
-        )
+    def title(self) -> str:
+        return _title(self.task)
 
     @property
-    def title(self) -> str:
-        surface = self.task.surface
-        return surface.qualified("Formula" if surface.name == surface.formula else surface.name)
+    def row_count(self) -> int:
+        table = self.task.surface.function.table
+        return 0 if table is None else table.shape[1]
+
+    @cached_property
+    def variants(self) -> Variants:
+        return Variants(self.tuning.experiment, self.task)
 
     def describe(self) -> dict[str, Any]:
-        task, surface = self.task, self.task.surface
-        view, constraint = self.tuning.experiment.view, task.constraint
+        task, saved, variants = self.task, self.tuning.experiment, self.variants
         return {
-            "word": self.word,
-            "title": self.title,
+            **command.of_surface(self.given, saved),
+            "name": _title(task, qualified=False),
+            "method": f"Opens with {task.summary()}. {self.tuning}",
+            "framed": saved.view is not None,
+            "variables": task.surface.axes,
+            "constraint": task.constraint and task.constraint.outline.tolist(),
+            "constraintName": str(task.constraint),
+            "values": [list(map(float, o.rule.numbers.values())) for o in self.optimizers],
+            "data": self._data(),
+            "fewRates": one_start.has_few_rates(replace(task, batch_size=None), self.optimizers),
+            "axes": [{"name": name, "stops": stops} for name, stops in variants.stops.items()],
+            "opening": variants.opening,
+            "variants": [v and self._variant(v) for v in variants.all],
+        }
+
+    def _variant(self, variant: Variant) -> dict[str, Any]:
+        task, surface, saved = variant.task, variant.task.surface, self.tuning.experiment
+        # While only constants change, the view holds still.
+        framed, runs = (
+            (self.task, self.runs) if variant.angle == (saved.rotate or 0) else (task, [])
+        )
+        options = [f"--set={joined(variant.constants)}"] * bool(variant.constants)
+        return {
+            "title": _title(task),
             "formula": surface.equation,
-            "method": self._method(),
-            "start": surface.start,
-            "view": view_of(task, self.runs, view),
-            "framed": view is not None,
-            "variables": surface.axes,
-            "domain": Box(surface.domain.scaled(1.001)).outline.tolist(),
-            "constraint": constraint and constraint.outline.tolist(),
+            "problem": options + [f"--rotate={variant.angle}"] * bool(variant.angle),
+            "criterion": task.criterion,
+            "starts": task.starts,
+            "view": view_of(framed, runs, saved.view),
+            "domain": Box(surface.domain.scaled(1.001)).outline[::40].tolist(),
+            "size": surface.domain.size,
             "minima": surface.starred,
             "minimum": surface.minimum,
             "known": surface.known,
             "tolerance": task.tolerance,
             "floor": task.floor,
-            "values": [list(map(float, o.rule.numbers.values())) for o in self.optimizers],
-            **javascript.surface(task),
-            "data": _data(task, self.tuning.experiment.seed),
+            "code": javascript.surface(task),
         }
 
-    def _method(self) -> str:
-        task, surface = self.task, self.task.surface
-        problem = task.summary(point_text(surface.start))
-        return (
-            f"Opens with {problem}. {self.tuning} "
-            "Rates stay as they are when the start or the noise changes. "
-            f"{task.criterion}"
-        )
+    def _data(self) -> dict[str, Any] | None:
+        task, count = self.task, self.row_count
+        if not count:
+            return None
+        usual = min(count, _USUAL_BATCH, MAX_DRAWN_ROWS // 3 // task.steps)
+        most = max(task.batch_size or 1, usual)
+        return {
+            "count": count,
+            "batch": task.batch_size or count,
+            "cells": javascript.packed(task.surface.function.table.T, "<f8"),
+            "order": samples.rows([self.tuning.experiment.seed], task.steps, count, most),
+        }
+
+
+def _title(task: Task, *, qualified: bool = True) -> str:
+    surface = task.surface
+    name = "Formula" if surface.name == surface.formula else surface.name
+    return surface.qualified(name) if qualified else name
 
 
 def _check_fit(task: Task) -> None:
@@ -101,16 +126,3 @@ def _check_fit(task: Task) -> None:
         raise InputError(f"in a page, rows x columns of data is over the limit of {MAX_CELLS:,}")
     if task.steps * (task.batch_size or 0) > MAX_DRAWN_ROWS:
         raise InputError(f"in a page, steps x batch size is over the limit of {MAX_DRAWN_ROWS:,}")
-
-
-def _data(task: Task, seed: int) -> dict[str, Any] | None:
-    """The rows, and for each step the numbers of those in its two minibatches."""
-    table, size = task.surface.function.table, task.batch_size
-    if table is None:
-        return None
-    drawn = minibatches.rows([seed], table.shape[1], size, task.steps) if size else ()
-    return {
-        "count": table.shape[1],
-        "cells": javascript.packed(table.T, "<f8"),
-        "order": javascript.packed(list(islice(drawn, task.steps)), "<u2"),
-    }

@@ -3,6 +3,7 @@
 import copy
 import inspect
 import math
+import re
 import typing
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -198,7 +199,10 @@ class Rule:
     @classmethod
     def manual(cls) -> str:
         """The rule's citation, equations and differences from other libraries."""
-        return inspect.cleandoc(cls.__doc__ or "")
+        text = inspect.cleandoc(cls.__doc__ or "")
+        used = [k for k in "123" if re.search(rf"\bc{k}\b", text) and f"c{k}" not in cls.parameters]
+        corrections = ", ".join(f"c{k} = 1 - beta{k}^t" for k in used)
+        return f"{text}\n\nBias correction: {corrections}." if used else text
 
     def __setattr__(self, name: str, value: Any) -> None:
         raise TypeError(f"a rule cannot be changed; keep {name!r} in the State that step returns")

@@ -21,7 +21,7 @@ from trajviz.surfaces import Rectangle
 from trajviz.surfaces.minima import Minima
 from trajviz.tracing import Array
 
-_HUES = (4, 5, 1, 3, 2, 11, 7, 6, 8, 10, 9)  # Positions in the palette, the most distinct first.
+HUES = (4, 5, 1, 3, 2, 11, 7, 6, 8, 10, 9)  # Positions in the palette, the most distinct first.
 _PATTERNS = ("....", "////", "\\\\\\\\", "----", "||||", "xxxx", "++++", "oo")
 _NAMED = len(_PATTERNS)
 _PALEST = 0.3
@@ -63,7 +63,7 @@ class BasinImage:
         """RGB by basin. Negative basins index the greys at the end."""
         theme = self.style.theme
         paper, ink = np.array(to_rgb(theme.paper)), np.array(to_rgb(theme.ink))
-        hues = [theme.palette[0 if self.patterns else slot % len(theme.palette)] for slot in _HUES]
+        hues = [theme.palette[0 if self.patterns else slot % len(theme.palette)] for slot in HUES]
         # Hues repeat on crowded surfaces, but never the first, which marks the lowest minimum.
         cycle = [
             hues[0],

@@ -46,16 +46,16 @@ def progress(result: BatchResult) -> Array:
 
     It is minus infinity for a run that fails, or ends beyond a real border.
     """
-    task, counted = result.task, result.inside
+    task, counted, xp = result.task, result.inside, result.xp
     if not _has_bottom(task):
         counted = counted & (
             result.records["longest_step"] <= LONGEST_STEP * task.surface.domain.size
         )
     if task.surface.lowest in (Lowest.LOCAL, Lowest.NONE):
         fall = (result.first_gap - result.gap) / (task.surface.relief or 1)
-        made = fall / (1 + np.abs(fall))
+        made = fall / (1 + xp.abs(fall))
     else:
-        first = np.maximum(np.abs(result.first_gap), 10 * task.tolerance)
-        late = np.maximum(result.records["late_gap"], task.tolerance)
-        made = np.log(first / late) / np.log(first / task.tolerance)
-    return np.where(counted, made, -np.inf)
+        first = xp.maximum(xp.abs(result.first_gap), 10 * task.tolerance)
+        late = xp.maximum(result.records["late_gap"], task.tolerance)
+        made = xp.log(first / late) / xp.log(first / task.tolerance)
+    return xp.where(counted, made, -np.inf)

@@ -1,5 +1,6 @@
 """Choosing a rate for one start or a few, from the same rates for every optimizer."""
 
+import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -22,7 +23,8 @@ SEEDS = 8
 SLOWER, MORE_STEPS = 1.25, 3
 """`smooth` may take this many times the steps of `best`, or this many more."""
 
-_NEARLY = 0.02  # Progress within this share of the best is as good.
+NEARLY = 0.02
+"""Progress within this share of the best is as good."""
 
 
 class Trials(NamedTuple):
@@ -42,7 +44,7 @@ class Trials(NamedTuple):
 def tuned(experiment: Kind, task: Task, optimizers: Sequence[Stepper]) -> Tuning[Kind]:
     """Every missing rate, chosen by the experiment's policy."""
     policy, lacking = experiment.tune, [o for o in optimizers if o.lacks_rate]
-    few = any(task.affords(o) < max(o.stacking, Stacking.RATES) for o in lacking)
+    few = has_few_rates(task, lacking)
 
     def search(optimizer: Stepper) -> Search:
         def run() -> list[Settings]:
@@ -68,6 +70,10 @@ def tuned(experiment: Kind, task: Task, optimizers: Sequence[Stepper]) -> Tuning
     seeds = getattr(experiment, "seeds", 1)
     shown = [pace.Work(task, o, seeds if task.is_random(o) else 1) for o in optimizers]
     return Tuning.of(experiment, optimizers, list(map(search, optimizers)), method, shown)
+
+
+def has_few_rates(task: Task, optimizers: Sequence[Stepper]) -> bool:
+    return any(task.affords(o) < max(o.stacking, Stacking.RATES) for o in optimizers)
 
 
 def tune(task: Task, optimizer: Stepper, policy: str, seed: int = 0, *, few: bool = False) -> float:
@@ -135,23 +141,34 @@ def _watched(batch: Batch) -> dict[str, str]:
     return {**scored, **WATCHED, "length": "add", "total_gap": "add"}
 
 
+@np.errstate(all="ignore")
+def summarised(result: BatchResult, arrival: Array, *, among_starts: bool) -> dict[str, Array]:
+    """The fields of `Trials`, for each run."""
+    xp, task, records = result.xp, result.task, result.records
+
+    def or_infinite(value: Array) -> Array:
+        return xp.where(value <= np.inf, xp.minimum(value, sys.float_info.max), np.inf)
+
+    above_end = records["total_gap"] - (task.steps + 1) * result.gap
+    falling = or_infinite(xp.abs(above_end / (result.first_gap - result.gap)))
+    if among_starts:  # Where some arrive, a start that stalls at once is not fast.
+        falling = xp.where(result.outcome == Outcome.SETTLED, task.steps, falling)
+    return {
+        "arrives": result.reached,
+        "steps": xp.where(result.reached, arrival, falling),
+        "progress": measure.progress(result),
+        "length": or_infinite(records["length"]),
+        "leaves": records["left_at"] < np.inf,
+    }
+
+
 def _tried(batch: Batch, rates: Array, engine: Engine) -> Trials:
     """The batch's runs, at each of the rates."""
     task, cost = batch.task, batch.optimizer.cost
 
-    @np.errstate(all="ignore")
     def summary(result: BatchResult) -> dict[str, Array]:
-        above_end = result.records["total_gap"] - (task.steps + 1) * result.gap
-        falling = np.nan_to_num(np.abs(above_end / (result.first_gap - result.gap)), nan=np.inf)
-        if task.further_starts:  # Where some arrive, a start that stalls at once is not fast.
-            falling = np.where(result.outcome == Outcome.SETTLED, task.steps, falling)
-        return {
-            "arrives": result.reached,
-            "steps": np.where(result.reached, result.evaluations(cost) / (cost or 1), falling),
-            "progress": measure.progress(result),
-            "length": np.nan_to_num(result.records["length"], nan=np.inf),
-            "leaves": result.records["left_at"] < np.inf,
-        }
+        arrival = result.evaluations(cost) / (cost or 1)
+        return summarised(result, arrival, among_starts=bool(task.further_starts))
 
     columns = engine(batch.for_each({batch.optimizer.rate_name: rates}), summary, _watched(batch))
     with np.errstate(all="ignore"):
@@ -177,7 +194,7 @@ def chosen(trials: Trials, policy: str) -> int:
         pool = _preferring(np.isfinite(progress), trials.arrives == 0)
         pool = _preferring(pool, with_neighbours(1 - trials.leaves) == 1)
         top = progress[pool].max()
-        pool &= progress >= top - _NEARLY * abs(top)
+        pool &= progress >= top - NEARLY * abs(top)
     best = int(np.lexsort((trials.length, -progress, trials.steps, ~pool))[0])
     if policy == "best":
         return best

@@ -14,7 +14,7 @@ from trajviz.engine.traced import parameters_in_use
 from trajviz.errors import InputError, choose, simplified
 from trajviz.optimizers.rule import MOMENTA, Interval, Parameter
 from trajviz.optimizers.stepper import Stacking, Stepper
-from trajviz.tracing import NUMPY, Array
+from trajviz.tracing import NUMPY, Array, Namespace
 
 _FEW_MOMENTA = (0.0, 0.9, 0.5, 0.75, 0.95, 0.85, 0.3, 0.98)
 _FEW_DECAYS = (0.999, 0.9, 0.5, 0.99, 0.0, 0.75, 0.97, 0.9999)
@@ -29,16 +29,22 @@ def rounded(values: Array, digits: int) -> Array:
 
 def rate_range(task: Task, starts: Array) -> tuple[float, float]:
     """A range that spans both kinds of rate: a length, and a length per unit of gradient."""
-    size = task.surface.domain.size
     with np.errstate(all="ignore"):
         slopes = NUMPY.norm(task.surface.function.gradient(starts))
     slopes = slopes[np.isfinite(slopes) & (slopes > 0)]
-    slope = float(np.clip(np.median(slopes), 1e-12, 1e100)) if len(slopes) else 1.0
-    return 1e-6 * min(size, 10 * math.sqrt(size)) / max(slope, 1), 1e2 * size / min(slope, 1)
+    low, high = rate_limits(NUMPY, task, np.median(slopes) if len(slopes) else 1.0)
+    return float(low), float(high)
+
+
+def rate_limits(xp: Namespace, task: Task, slope: Array) -> list[Array]:
+    """That range, for a typical slope at the starts."""
+    size, slope = task.surface.domain.size, xp.clip(slope, 1e-12, 1e100)
+    least = 1e-6 * min(size, 10 * math.sqrt(size))
+    return [least / xp.maximum(slope, 1.0), 1e2 * size / xp.minimum(slope, 1.0)]
 
 
 @cache
-def _decade(exponent: int, digits: int) -> Array:
+def decade(exponent: int, digits: int) -> Array:
     count = {2: 48, 3: 200}[digits]
     return np.unique(rounded(10.0 ** (exponent + np.arange(count) / count), digits))
 
@@ -48,7 +54,7 @@ def rates_between(low: float, high: float, optimizer: Stepper, digits: int) -> A
     allowed = _interval(optimizer.parameters[optimizer.rate_name])
     low, high = max(low, allowed.low, 1e-150), min(high, allowed.high, 1e150)
     decades = range(math.floor(math.log10(low)), math.floor(math.log10(high)) + 1)
-    rates = np.concatenate([[], *(_decade(exponent, digits) for exponent in decades)])
+    rates = np.concatenate([[], *(decade(exponent, digits) for exponent in decades)])
     return rates[(rates >= low) & (rates <= high) & allowed.holds(rates)]
 
 

@@ -12,7 +12,7 @@ const lowest = (values) => Math.min(...values.filter(Number.isFinite));
 const highest = (values) => Math.max(...values.filter(Number.isFinite));
 
 /** Curves and their limits. Runs that failed leave the frame, and do not stretch it. */
-export function chartOf({ surface, start }, runs) {
+export function chartOf({ surface, starts }, runs) {
   const { minimum, tolerance, floor, known } = surface;
   // A run that ends below f*, outside the domain, has no gap to show.
   const logarithmic = !runs.some((run) => run.fs.at(-1) < minimum - tolerance);
@@ -22,7 +22,7 @@ export function chartOf({ surface, start }, runs) {
     : (f) => clamp(f, -1e290, 1e290);
   const curves = runs.map((run) => run.fs.map(height));
   const sound = curves.filter((_, i) => !runs[i].failed);
-  const first = height(surface.value(...start));
+  const first = Math.max(...starts.map((start) => height(surface.value(...start))));
   const guide = logarithmic ? Math.log10(tolerance) : minimum;
   const low = Math.min(first, guide, ...sound.map(lowest));
   const span = Math.max(first - low, logarithmic ? 2 : 0) || Math.abs(low) || 1;

@@ -1,6 +1,7 @@
 // The `trajviz plot` line that draws the same paths.
 
 import { exact } from "./numbers.js";
+import { isBatched } from "./surfaces.js";
 
 const quoted = (word) =>
   /^\w[\w+=:,./-]*$|^--[\w+=,.-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
@@ -15,14 +16,26 @@ function specification({ source, parameters, fixed }, values) {
   return [source, [...numbers, fixed].filter(Boolean).join(",")].filter(Boolean).join(":");
 }
 
-export function plotCommand({ surface, start, noise, on, values, view }) {
+/** The line, and the files that it reads; or else the names of what no line can say. */
+export function plotCommand({ surface, starts, noise, batch, on, values, view, camera }) {
+  const optimizers = model.optimizers.filter((_, i) => on[i]);
+  const [files, unnamed] = ["files", "unnamed"].map((kind) => [
+    ...new Set([surface, ...optimizers].flatMap((part) => part[kind])),
+  ]);
   const words = [
-    surface.word,
     ...model.optimizers.map((optimizer, i) => on[i] && specification(optimizer, values[i])),
-    `--start=${start.map(exact)}`,
+    ...starts.map((start) => `--start=${start.map(exact)}`),
     noise && `--noise=${exact(noise)}`,
+    isBatched(surface, batch) && `--batch-size=${batch}`,
     (surface.framed || view !== surface.view) && `--view=${view.map(exact)}`,
-    ...model.options,
+    ...(camera ? ["--3d", `--camera=${camera}`] : []),
+    ...surface.problem,
+    ...surface.options,
   ];
-  return `trajviz plot ${words.filter(Boolean).map(quoted).join(" ")}`;
+  const rest = words.filter(Boolean).map(quoted).join(" ");
+  // A surface with a domain or minima of its own needs a file, which replaces none of the reader's.
+  const line = surface.file
+    ? `file="$(mktemp -d)/surface.toml" && printf %s ${quoted(surface.file)} > "$file" && trajviz plot "$file" ${rest}`
+    : `trajviz plot ${quoted(surface.word)} ${rest}`;
+  return { line, files, unnamed };
 }

@@ -1,5 +1,7 @@
 // The surface under the paths: its ground and contour lines, shaded pixel by pixel.
 
+import { blend, channels } from "./colours.js";
+import { find } from "./dom.js";
 import { clamp, sequence } from "./numbers.js";
 
 const DRAFT_DENSITY = 0.4;
@@ -8,7 +10,7 @@ const TABLE = 1000;
 const MOST_TERMS = 3e7;
 
 /** Paints a quick draft while the view moves, and the sharp picture once it rests. */
-export function contourPainter(canvas) {
+export function contourPainter(canvas, onPainted) {
   let painted = {};
   let timer;
   return (surface, frame, theme) => {
@@ -18,6 +20,7 @@ export function contourPainter(canvas) {
     const sharpen = () => {
       painted.levelOf = levelling(surface, frame);
       shade(canvas, painted, frame, Math.min(devicePixelRatio, 2));
+      onPainted();
     };
     painted = { ...painted, surface, theme, place };
     clearTimeout(timer);
@@ -28,7 +31,7 @@ export function contourPainter(canvas) {
 }
 
 /** Heights by row and column. A mean over much data is taken on a coarser grid, and interpolated. */
-function sample(surface, frame, columns, rows) {
+export function sample(surface, frame, columns, rows) {
   const side = Math.floor(Math.sqrt(MOST_TERMS / (surface.data?.count ?? 0)));
   if (side * side >= columns * rows) return sampleEach(surface, frame, columns, rows);
   const coarse = sampleEach(surface, frame, side, side);
@@ -92,9 +95,6 @@ function levelling(surface, frame) {
   };
 }
 
-const channels = (hex) => [1, 3, 5].map((at) => Number.parseInt(hex.slice(at, at + 2), 16));
-const blend = (from, to, share) => from.map((value, i) => value + share * (to[i] - value));
-
 const COVERAGES = 16;
 
 /** Packed pixels for each band, under each share of a contour line. */
@@ -153,4 +153,5 @@ function shade(canvas, { surface, theme, levelOf }, frame, density) {
   }
   [canvas.width, canvas.height] = [columns, rows];
   canvas.getContext("2d").putImageData(image, 0, 0);
+  find("#hatching").hidden = !levels.some(Number.isNaN);
 }

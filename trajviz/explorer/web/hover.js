@@ -1,8 +1,9 @@
 // Values under the pointer. The step that it points at is marked on both the map and the chart.
 
 import { colourDot, element, find } from "./dom.js";
-import { pixelOf } from "./gestures.js";
-import { brief, briefList, clamp } from "./numbers.js";
+import { distance, pixelOf } from "./gestures.js";
+import { brief, briefList, clamp, digitsFor } from "./numbers.js";
+import { guardTouch } from "./touch.js";
 
 const REACH = 12;
 
@@ -32,18 +33,23 @@ export function connectHover(map, chart, app) {
     if (event.buttons) return hide();
     const { run, step } = nearestStep(app, pixelOf(event));
     const [x, y] = run ? run.rows[step] : app.mapFrame.point(pixelOf(event));
-    show(event, { step }, run ? `${run.optimizer.label}, step ${step}` : "", [
-      [app.state.surface.variables.join(", "), briefList([x, y], 4)],
-      ["f", brief(app.state.surface.value(x, y), 4)],
+    if (Number.isNaN(x)) return hide();
+    const digits = digitsFor([x, y], app.mapFrame);
+    show(event, { step }, run ? `${run.label}, step ${step}` : "", [
+      [app.state.surface.variables.join(", "), briefList([x, y], digits)],
+      ["f", brief(app.state.surface.value(x, y), digits)],
     ]);
   });
 
+  let step;
+  const waits = guardTouch(chart, (meant) => meant && app.player.seek(step));
   function onChart(event) {
-    const step = clamp(Math.round(app.chartFrame.point(pixelOf(event))[0]), 0, model.steps);
+    step = clamp(Math.round(app.chartFrame.point(pixelOf(event))[0]), 0, model.steps);
+    if (event.pointerType === "touch" && (event.type === "pointerdown" || waits())) return;
     if (event.buttons === 1) app.player.seek(step);
-    const rows = app.runs.map(({ optimizer, fs, outcome }, i) => {
+    const rows = app.runs.map(({ label, fs, outcome }, i) => {
       const value = step < fs.length ? brief(app.chart.quantity(fs[step])) : outcome;
-      return [optimizer.label, value, app.pens[i].colour];
+      return [label, value, app.pens[i].colour];
     });
     show(event, { step }, `${app.chart.name} at step ${step}`, rows);
   }
@@ -52,11 +58,11 @@ export function connectHover(map, chart, app) {
   for (const canvas of [map, chart]) canvas.addEventListener("pointerleave", hide);
 }
 
-function nearestStep({ runs, mapFrame: frame }, [px, py]) {
+function nearestStep({ runs, mapFrame: frame }, pixel) {
   let nearest = { away: REACH };
   for (const run of runs) {
     run.rows.forEach((row, step) => {
-      const away = Math.hypot(frame.x(row[0]) - px, frame.y(row[1]) - py);
+      const away = distance(frame.pixel(row), pixel);
       if (away < nearest.away) nearest = { away, run, step };
     });
   }

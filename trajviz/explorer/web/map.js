@@ -36,7 +36,7 @@ export function drawMap(canvas, frame, scene) {
     context.globalAlpha = opacity;
     return { pen, opacity, line: pathSoFar(context, frame, run, pen, state) };
   });
-  drawLines(context, drawn, theme);
+  drawLines(context, drawn, { ...theme, lit: theme.lit || state.basins >= 0 });
   const ends = drawn.map(({ line }) => line.exit);
   runs.forEach((run, i) => {
     context.globalAlpha = scene.opacity(run);
@@ -55,7 +55,15 @@ export function drawMap(canvas, frame, scene) {
     }
   });
   context.globalAlpha = 1;
-  drawLandmarks(context, frame, state, theme);
+  // A start beyond the view waits at the edge, in its direction.
+  const held = (point) =>
+    frame.pixel(point).map((px, i) => clamp(px, 0, [frame.width, frame.height][i]));
+  drawLandmarks(
+    context,
+    (point) => (state.starts.includes(point) ? held(point) : frame.pixel(point)),
+    state,
+    theme,
+  );
 }
 
 /** The border of a box or a disc, with a veil over all that lies outside. */
@@ -71,9 +79,11 @@ function drawRegion(context, frame, outline, veil, edge) {
 function drawTicks(context, frame, [across, up], theme) {
   const [left, right, bottom, top] = frame.view;
   context.fillStyle = theme.muted;
-  for (const value of ticks(left, right, frame.width / 80)) {
-    const x = frame.x(value);
-    if (x < 36 || x > frame.right - 36 - context.measureText(across).width) continue;
+  const widthOf = (value) => context.measureText(brief(value, 11)).width;
+  const widest = Math.max(...ticks(left, right, frame.width / 80).map(widthOf));
+  for (const value of ticks(left, right, frame.width / Math.max(80, 1.8 * widest))) {
+    const [x, room] = [frame.x(value), Math.max(36, widest / 2 + 16)];
+    if (x < room || x > frame.right - room - context.measureText(across).width) continue;
     context.fillRect(x - 0.5, frame.bottom - 5, 1, 5);
     write(context, brief(value, 11), x, frame.bottom - 8, "center", "bottom");
   }
@@ -136,13 +146,14 @@ function drawArrows(context, frame, run, pen, { state, theme }) {
   arrow(move, visible, 2.4, { size: 10, colour: pen.colour, edge: pen.colour });
 }
 
-function drawLandmarks(context, frame, { surface, start }, { ink, paper }) {
+export function drawLandmarks(context, pixelAt, { surface, starts }, { ink, paper }) {
   const { star, circle } = model.appearance.shapes;
   const [colour, edge] = surface.known ? [ink, paper] : [paper, ink];
   for (const minimum of surface.minima) {
-    drawMarker(context, star, frame.pixel(minimum), { size: 20, colour, edge });
+    drawMarker(context, star, pixelAt(minimum), { size: 20, colour, edge });
   }
-  const at = frame.pixel(start);
-  drawMarker(context, circle, at, { size: 32, colour: `${ink}18`, edge: `${ink}30` });
-  drawMarker(context, circle, at, { size: 13, colour: paper, edge: ink, rim: 2.2 });
+  for (const at of starts.map(pixelAt)) {
+    drawMarker(context, circle, at, { size: 32, colour: `${ink}18`, edge: `${ink}30` });
+    drawMarker(context, circle, at, { size: 13, colour: paper, edge: ink, rim: 2.2 });
+  }
 }

@@ -19,6 +19,16 @@ export function parseNumbers(text, count) {
   return numbers.length === count && numbers.every((n) => Math.abs(n) <= 1e100) ? numbers : null;
 }
 
+/** One number, or NaN. A comma is a decimal one, unless it may be between thousands. */
+export function parseNumber(text) {
+  const ambiguous = /^\s*-?[1-9]\d{0,2},\d{3}\s*$/.test(text);
+  return parseNumbers(ambiguous ? "" : text?.replace(",", "."), 1)?.[0] ?? NaN;
+}
+
+/** The significant digits that tell a point from one a pixel away, and at least four. */
+export const digitsFor = ([x, y], { scaleX, scaleY }) =>
+  clamp(Math.ceil(Math.log10(Math.max(Math.abs(x) * scaleX, Math.abs(y) * scaleY, 1))) + 1, 4, 15);
+
 /** Short text that reads back as the same number. */
 export function exact(value) {
   const plain = value === 0 || (Math.abs(value) >= 1e-4 && Math.abs(value) < 1e6);

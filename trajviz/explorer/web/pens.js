@@ -1,20 +1,34 @@
 // Lines, markers and arrows, in the pens of the printed figures.
 
 const PIXELS_PER_POINT = 1.7;
-const TURN_PIXELS = 9;
+const [TURN_PIXELS, CELL_PIXELS] = [9, 4];
 
 /** How many frames across get the whole pen. The rest is a scribble, and slow unless it is thin. */
 const BOLD_CROSSINGS = 2.5;
 
-/** A pen for each optimizer: its own unless that is taken, with any look that it was given. */
-export function pensFor(optimizers, { pens }) {
-  const wanted = optimizers.map(({ ink }) => ink);
-  const free = [...pens.keys()].filter((ink) => !wanted.includes(ink));
-  return wanted.map((own, rank) => {
-    const ink = wanted.indexOf(own) < rank ? (free.shift() ?? own) : own;
-    const pen = { ...pens[ink], ...optimizers[rank].look };
-    return { ...pen, width: pen.width * PIXELS_PER_POINT, size: pen.size * PIXELS_PER_POINT };
-  });
+/**
+ * The inks of the optimizers that are on, by their positions. Each keeps the one that it had in
+ * `before`. A newcomer gets its own unless that is taken, and then the one that is least used.
+ */
+export function inksFor(on, before, { pens }) {
+  const inks = new Map([...before].filter(([index]) => on[index]));
+  const newcomers = [...on.keys()].filter((index) => on[index] && !inks.has(index));
+  const uses = (ink) => [...inks.values()].filter((taken) => taken === ink).length;
+  const own = (index) => model.optimizers[index].ink;
+  for (const index of newcomers) if (!uses(own(index))) inks.set(index, own(index));
+  for (const index of newcomers.filter((index) => !inks.has(index))) {
+    inks.set(
+      index,
+      [...pens.keys()].reduce((a, b) => (uses(b) < uses(a) ? b : a)),
+    );
+  }
+  return inks;
+}
+
+/** The pen of an ink, with any look that the optimizer was given. */
+export function penOf(ink, optimizer, { pens }) {
+  const pen = { ...pens[ink], ...optimizer.look };
+  return { ...pen, width: pen.width * PIXELS_PER_POINT, size: pen.size * PIXELS_PER_POINT };
 }
 
 export const thinned = (pen, factor) => ({
@@ -25,14 +39,15 @@ export const thinned = (pen, factor) => ({
 
 /**
  * The line through points 0 to `last`, cut to the frame, since a far point would take for ever to
- * dash. `exit` is the segment on which it last left; with `once` it does not come back.
+ * dash. `exit` is the segment on which it last left; with `once` it does not come back. NaN leaves
+ * a gap. `cells` are the small squares of the screen that it passes through.
  */
 export function polyline(frame, xs, ys, last, once = false) {
-  const line = { bold: new Path2D(), fine: new Path2D(), exit: null };
+  const line = { bold: new Path2D(), fine: new Path2D(), exit: null, cells: new Set() };
   let [ax, ay] = [frame.x(xs[0]), frame.y(ys[0])];
   let [path, length] = [line.bold, 0];
   let inside = frame.holds(ax, ay);
-  if (inside) path.moveTo(ax, ay);
+  let joined = false;
   for (let i = 1; i <= last; i++) {
     const bx = frame.x(xs[i]);
     const by = frame.y(ys[i]);
@@ -42,7 +57,8 @@ export function polyline(frame, xs, ys, last, once = false) {
     if (part) {
       const spent = length > BOLD_CROSSINGS * (frame.width + frame.height) && path === line.bold;
       if (spent) path = line.fine;
-      if (spent || !inside) path.moveTo(part[0], part[1]);
+      if (spent || !joined) path.moveTo(part[0], part[1]);
+      if (path === line.bold) noteCells(line.cells, part);
       path.lineTo(part[2], part[3]);
       length += Math.abs(part[2] - part[0]) + Math.abs(part[3] - part[1]);
       line.exit = arrives ? null : part;
@@ -51,8 +67,27 @@ export function polyline(frame, xs, ys, last, once = false) {
     ax = bx;
     ay = by;
     inside = arrives;
+    joined = arrives && Boolean(part);
   }
   return line;
+}
+
+function noteCells(cells, [ax, ay, bx, by]) {
+  const count = Math.ceil((Math.abs(bx - ax) + Math.abs(by - ay)) / CELL_PIXELS);
+  for (let k = 1; k <= count; k++) {
+    const [x, y] = [ax + ((bx - ax) * k) / count, ay + ((by - ay) * k) / count];
+    cells.add(Math.floor(x / CELL_PIXELS) + 4096 * Math.floor(y / CELL_PIXELS));
+  }
+}
+
+/** The lines of which a good part lies under or over another. */
+function coinciding(drawn) {
+  const counts = new Map();
+  for (const { line } of drawn)
+    for (const cell of line.cells) counts.set(cell, (counts.get(cell) ?? 0) + 1);
+  const shared = ({ cells }) =>
+    [...cells].filter((cell) => counts.get(cell) > 1).length / cells.size;
+  return drawn.filter(({ line }) => shared(line) > 0.6);
 }
 
 export function stroke(context, path, colour, width, dashes = []) {
@@ -66,26 +101,26 @@ export function drawLine(context, { bold, fine }, { colour, width, dashes }) {
   stroke(context, bold, colour, width, dashes);
 }
 
-/** Lines over one another. Solid ones take turns on top, so that coinciding ones all show. */
+/** Lines over one another. Those that coincide take turns on top, so that all of them show. */
 export function drawLines(context, drawn, { lit, paper }) {
   const each = (chosen, draw) =>
     chosen.forEach((line, i) => {
       context.globalAlpha = line.opacity;
       draw(line, i);
     });
-  const solid = drawn.filter(({ pen }) => !pen.dashes.length);
-  const dashed = drawn.filter(({ pen }) => pen.dashes.length);
+  const dashed = ({ pen }) => Number(pen.dashes.length > 0);
+  const ordered = drawn.toSorted((a, b) => a.opacity - b.opacity || dashed(a) - dashed(b));
   each(lit ? drawn : [], ({ line, pen }) =>
     stroke(context, line.bold, `${paper}d8`, pen.width + 2),
   );
-  each(solid, ({ line, pen }) => drawLine(context, line, pen));
-  each(solid.slice(0, -1), ({ line, pen }, i) => {
+  each(ordered, ({ line, pen }) => drawLine(context, line, pen));
+  const turning = coinciding(drawn.filter(({ opacity }) => opacity === 1));
+  each(turning, ({ line, pen }, i) => {
     const turn = TURN_PIXELS / pen.width;
     context.lineDashOffset = -i * TURN_PIXELS;
-    stroke(context, line.bold, pen.colour, pen.width, [turn, (solid.length - 1) * turn]);
+    stroke(context, line.bold, pen.colour, pen.width, [turn, (turning.length - 1) * turn]);
     context.lineDashOffset = 0;
   });
-  each(dashed, ({ line, pen }) => drawLine(context, line, pen));
 }
 
 /** What lies after the current step. */
@@ -94,6 +129,7 @@ export function drawFuture(context, { bold, fine }, { colour }) {
 }
 
 export function drawMarker(context, outline, [x, y], { size, colour, edge, rim = 1, angle = 0 }) {
+  if (Number.isNaN(x + y)) return;
   const path = new Path2D();
   const [cos, sin] = [size * Math.cos(angle), size * Math.sin(angle)];
   path.addPath(new Path2D(outline), { a: cos, b: sin, c: -sin, d: cos, e: x, f: y });

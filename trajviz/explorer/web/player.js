@@ -2,9 +2,14 @@
 
 import { find, setText } from "./dom.js";
 import { clamp } from "./numbers.js";
+import { onSlide } from "./touch.js";
 
 /** Steps per second. It opens slowly, because the big moves happen in the first few steps. */
 const pace = (step) => 3 + 0.45 * step;
+
+function blurButton() {
+  if (document.activeElement.matches("button, [type=checkbox]")) document.activeElement.blur();
+}
 
 export class Player {
   #app;
@@ -18,9 +23,13 @@ export class Player {
     find("#back").addEventListener("click", keys[","]);
     find("#forward").addEventListener("click", keys["."]);
     find("#scrubber").max = model.steps;
-    find("#scrubber").addEventListener("input", ({ target }) => this.seek(target.valueAsNumber));
+    onSlide(find("#scrubber"), () => this.seek(find("#scrubber").valueAsNumber));
+    // A button that was clicked lets go of the focus, or Space would press it again.
+    addEventListener("click", ({ detail, target }) => {
+      if (detail) setTimeout(() => target.closest("button, label") && blurButton());
+    });
     addEventListener("keydown", (event) => {
-      const taken = `textarea, [type=text]${event.key === " " ? ", button, [type=checkbox]" : ""}`;
+      const taken = `textarea, select, [type=text], [type=search]${event.key === " " ? ", button, [type=checkbox]" : ""}`;
       if (!keys[event.key] || event.target.matches(taken) || event.ctrlKey || event.metaKey) return;
       event.preventDefault();
       keys[event.key]();
@@ -41,7 +50,7 @@ export class Player {
 
   #advance(position, then) {
     if (position >= model.steps) return this.seek(model.steps);
-    this.#app.update({ step: Math.floor(position) });
+    this.#app.update({ step: Math.floor(position) }, { passing: true });
     this.#request = requestAnimationFrame((now) => {
       this.#advance(position + pace(position) * clamp((now - then) / 1000, 0, 0.1), now);
     });

@@ -1,8 +1,10 @@
 // A slider over round values, beside a field that takes any allowed one.
 
-import { fromTemplate } from "./dom.js";
-import { exact, parseNumbers, sequence, significant } from "./numbers.js";
+import { fromTemplate, setStyles } from "./dom.js";
+import { notify } from "./notice.js";
+import { exact, parseNumber, sequence, significant } from "./numbers.js";
 import { allows } from "./state.js";
+import { onSlide } from "./touch.js";
 
 const STOPS_PER_DECADE = 24;
 
@@ -27,43 +29,57 @@ function candidates({ low, high, whole, tuned }, typical) {
   return [...(tuned ? [] : [0]), ...sizes.map((value) => Math.sign(typical) * value)];
 }
 
-/** Makes a text field call `accept` with its numbers, and marks it where that returns nothing. */
-export function numberField(input, count, accept) {
+/** Hands a field's text to `accept`. Whatever comes of that, the field then shows the true value. */
+export function textField(input, accept) {
   let shown;
   input.addEventListener("change", () => {
-    const numbers = parseNumbers(input.value, count);
-    input.ariaInvalid = String(!(numbers && accept(numbers)));
-    if (input.ariaInvalid === "false") shown = null;
+    const typed = input.value;
+    input.value = shown;
+    accept(typed);
   });
-  return (numbers) => {
-    const text = numbers.map(exact).join(", ");
-    if (text !== shown) Object.assign(input, { value: text, ariaInvalid: "false" });
+  return (text) => {
+    if (text !== shown) input.value = text;
     shown = text;
   };
 }
 
-/** `typical` centres the scale. `show` puts a value on display; `onInput` hears of a new one. */
-export function slider(range, label, typical, onInput) {
-  const node = fromTemplate("slider");
-  const [name, track, field] = node.children;
+/** Round values about a typical one. */
+export function stopsAbout(range, typical) {
   const allowed = [typical, ...candidates(range, typical)].filter((value) => allows(range, value));
-  const stops = [...new Set(allowed)].sort((a, b) => a - b);
+  return [...new Set(allowed)].sort((a, b) => a - b);
+}
+
+/**
+ * `onInput` hears of a new value. `show` puts one on display, with a mark at `home` and a button
+ * that goes back there.
+ */
+export function slider(range, label, stops, onInput) {
+  const node = fromTemplate("slider");
+  const [name, track, back, field] = node.children;
+  const placeOf = (value) =>
+    Math.max(
+      stops.findLastIndex((stop) => stop <= value),
+      0,
+    );
   Object.assign(name, { textContent: range.name, title: range.name });
   Object.assign(track, { max: stops.length - 1, ariaLabel: label });
   Object.assign(field, { ariaLabel: `${label}, as a number`, title: range.expected });
-  track.addEventListener("input", () => onInput(stops[track.value]));
-  const showField = numberField(field, 1, ([value]) => {
+  let shown = [];
+  onSlide(track, () => onInput(stops[track.value]));
+  back.addEventListener("click", () => onInput(shown[1]));
+  const showField = textField(field, (text) => {
+    const value = parseNumber(text);
     if (allows(range, value)) onInput(value);
-    return allows(range, value);
+    else notify(`${label} must be ${range.expected}, not “${text}”. It is still ${field.value}.`);
   });
-  let shown;
-  function show(value) {
-    showField([value]);
-    if (value === shown) return;
-    shown = value;
-    track.value = stops.findLastIndex((stop) => stop <= value);
-    track.ariaValueText = exact(value);
-    track.style.setProperty("--share", track.value / track.max);
+  function show(value, home) {
+    showField(exact(value));
+    if (value === shown[0] && home === shown[1]) return;
+    shown = [value, home];
+    Object.assign(track, { value: placeOf(value), ariaValueText: exact(value) });
+    setStyles(track, { share: track.value / track.max, home: placeOf(home) / track.max });
+    const title = `Back to ${exact(home)}`;
+    Object.assign(back, { disabled: value === home, title, ariaLabel: `${title}: ${label}` });
   }
   return { node, show };
 }

@@ -18,25 +18,41 @@ const meansOf = (loss, rows) => (x, y) => {
   return totals.map((total) => total / rows.length);
 };
 
-/** Completes a surface. `atStep(t)` is what an optimizer sees of it in that step. */
-function complete(surface) {
-  const { value, gradient, hessian, data } = surface;
-  Object.assign(surface, { resampled: gradient, atStep: () => surface });
-  if (!data) return surface;
-  const rows = unpacked(data.cells, Float64Array, data.count);
-  const over = (own, other) => ({
-    minimum: surface.minimum,
-    value: meanOf(value, own),
-    gradient: meansOf(gradient, own),
-    resampled: meansOf(gradient, other),
-    hessian: meansOf(hessian, rows),
-  });
-  Object.assign(surface, over(rows, rows));
-  if (!data.order) return surface;
-  const order = unpacked(data.order, Uint16Array, 2 * model.steps);
-  const batch = (index) => Array.from(order[index], (row) => rows[row]);
-  const steps = sequence(model.steps, (step) => over(batch(2 * step), batch(2 * step + 1)));
-  return Object.assign(surface, { atStep: (t) => steps[t - 1] });
+/** What an optimizer sees of a mean over rows, when its minibatches are `own` and `other`. */
+const over = ({ ofRow, rows, minimum }, own, other) => ({
+  minimum,
+  value: meanOf(ofRow.value, own),
+  gradient: meansOf(ofRow.gradient, own),
+  resampled: meansOf(ofRow.gradient, other),
+  hessian: meansOf(ofRow.hessian, rows),
+});
+
+/** A function from the step to the surface as an optimizer then sees it. */
+export function bySteps(surface, batch, streams) {
+  if (!isBatched(surface, batch)) return () => surface;
+  const rowsAt = (step) => (stream) =>
+    Array.from(stream.subarray(step * batch, (step + 1) * batch), (row) => surface.rows[row]);
+  const steps = sequence(model.steps, (step) => over(surface, ...streams.map(rowsAt(step))));
+  return (t) => steps[t - 1];
 }
 
-export const SURFACES = model.surfaces.map(complete);
+export const isBatched = ({ data }, batch) => Boolean(data) && batch < data.count;
+
+function completed(tab, choice, { code, ...variant }) {
+  const made = ([name, [maker, ...numbers]]) => [name, model.makers[maker](...numbers)];
+  const ofRow = Object.fromEntries(Object.entries(code).map(made));
+  const surface = { ...tab, ...variant, ...ofRow, tab, choice, resampled: ofRow.gradient };
+  if (!tab.data) return surface;
+  const rows = unpacked(tab.data.cells, Float64Array, tab.data.count);
+  return Object.assign(surface, { ofRow, rows }, over({ ...surface, ofRow, rows }, rows, rows));
+}
+
+/** The surface of a tab with a value for each of its axes, or null if there is none. */
+export function surfaceOf(tab, choice = tab.opening) {
+  const places = tab.axes.map(({ stops }, i) => stops.indexOf(choice[i]));
+  const index = places.reduce((before, place, i) => before * tab.axes[i].stops.length + place, 0);
+  const variant = !places.includes(-1) && tab.variants[index];
+  if (!variant) return null;
+  variant.surface ??= completed(tab, choice, variant);
+  return variant.surface;
+}
