@@ -4,6 +4,7 @@ import subprocess
 import sys
 import webbrowser
 
+import numpy as np
 import pytest
 
 import trajviz
@@ -11,6 +12,7 @@ from trajviz.api import build
 from trajviz.cli import main
 from trajviz.config import recipes
 from trajviz.config.explorer import MAX_STEPS
+from trajviz.errors import InputError
 from trajviz.tuning import one_start
 
 from .conftest import explore
@@ -77,3 +79,11 @@ def test_the_page_states_its_method(tmp_path):
     trajviz.explore("beale", "adam", clip=5, output=tmp_path / "page.html")
     page = (tmp_path / "page.html").read_text(encoding="utf-8")
     assert "Opens with 500 steps from (1, 1.5), gradients clipped to norm 5." in page
+
+
+def test_a_page_on_much_data_is_under_a_megabyte_or_refused():
+    rows = dict(zip("uv", np.random.default_rng(0).random((2, 10_000)), strict=True))
+    options = dict(data=rows, batch_size=12, tune="off")
+    assert len(explore("(w*u + b - v)^2", "sgd", **options).to_html().encode()) < 1_000_000
+    with pytest.raises(InputError, match="over 1 MB"):
+        explore("(w*u + b - v)^2", "sgd", steps=5000, noise_kind="minibatch", **options).to_html()

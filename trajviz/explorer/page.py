@@ -8,6 +8,7 @@ from pathlib import Path
 
 from trajviz.analyses.report import Report
 from trajviz.config.explorer import Explore
+from trajviz.errors import InputError
 from trajviz.explorer import document, model
 from trajviz.explorer.tab import SurfaceTab
 from trajviz.io.tables import Table
@@ -50,6 +51,8 @@ class Page(Report[Explore]):
     def to_html(self) -> str:
         known = model.describe(self.experiment, self.tabs, self.opening)
         page = document.render(known)
+        if self.opening.row_count and len(page.encode()) > MAX_BYTES:
+            raise InputError("the page would be over 1 MB; take fewer rows, steps or optimizers")
         for more in model.held_out(self.experiment, self.opening):
             larger = known | {"tuning": known["tuning"] | more}
             if len((text := document.render(larger)).encode()) < MAX_BYTES:

@@ -112,7 +112,7 @@ export class Basins {
     this.canvas.getContext("2d").putImageData(image, 0, 0);
     const entries = model.outcomes.flatMap(({ name, words }) => {
       const colours = [...(named.get(name)?.values() ?? [])].slice(0, 4).map((c) => `rgb(${c})`);
-      const text = name === "reached" ? `${words} (paler is slower)` : words;
+      const text = name === "reached" ? `${words} (fainter is slower)` : words;
       return colours.length ? { text, colours } : [];
     });
     const spans = entries.map(({ text, colours }) =>

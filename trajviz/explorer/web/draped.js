@@ -2,7 +2,7 @@
 
 import { blankContext, Frame, write } from "./frame.js";
 import { drawLandmarks } from "./map.js";
-import { brief, clamp, sequence, ticks } from "./numbers.js";
+import { brief, clamp, ticks } from "./numbers.js";
 import { drawFuture, drawLines, drawMarker, polyline, segment, stroke } from "./pens.js";
 import { stepOf } from "./runs.js";
 
@@ -47,16 +47,24 @@ export function drawDraped(canvas, relief, scene) {
 
 const inSight = (relief, pixels) => pixels.map((p) => (relief.hides(p) ? [NaN, NaN] : p));
 
-/** The points, with long steps cut into pieces that follow the ground; and the place of each. */
+/**
+ * The pixels of a path, with long steps cut into pieces that follow the ground, and steps under a
+ * pixel merged; and the place of each point among them.
+ */
 function draped(relief, points) {
   const pixels = [];
-  const places = points.map((point, i) => {
-    const before = points[Math.max(i - 1, 0)];
-    const [dx, dy] = [point[0] - before[0], point[1] - before[1]];
-    const length = Math.hypot(dx * relief.scaleX, dy * relief.scaleY);
-    const pieces = clamp(Math.ceil(length / PIXELS_PER_PIECE), 1, pixels.length < 2000 ? 60 : 1);
-    const piece = (k) => [before[0] + ((k + 1) / pieces) * dx, before[1] + ((k + 1) / pieces) * dy];
-    return pixels.push(...sequence(pieces, (k) => relief.pixel(piece(k)))) - 1;
+  let before = points[0];
+  const places = points.map((point) => {
+    const dx = point[0] - before[0];
+    const dy = point[1] - before[1];
+    const length = Math.abs(dx * relief.scaleX) + Math.abs(dy * relief.scaleY);
+    if (length < 1 && pixels.length) return pixels.length - 1;
+    const pieces = clamp(Math.ceil(length / PIXELS_PER_PIECE), 1, pixels.length < 500 ? 60 : 1);
+    for (let k = 1; k <= pieces; k++) {
+      pixels.push(relief.pixel([before[0] + (k / pieces) * dx, before[1] + (k / pieces) * dy]));
+    }
+    before = point;
+    return pixels.length - 1;
   });
   return { pixels, places };
 }

@@ -40,10 +40,10 @@ export const thinned = (pen, factor) => ({
 /**
  * The line through points 0 to `last`, cut to the frame, since a far point would take for ever to
  * dash. `exit` is the segment on which it last left; with `once` it does not come back. NaN leaves
- * a gap. `cells` are the small squares of the screen that it passes through.
+ * a gap. `parts` are the segments that get the whole pen.
  */
 export function polyline(frame, xs, ys, last, once = false) {
-  const line = { bold: new Path2D(), fine: new Path2D(), exit: null, cells: new Set() };
+  const line = { bold: new Path2D(), fine: new Path2D(), exit: null, parts: [] };
   let [ax, ay] = [frame.x(xs[0]), frame.y(ys[0])];
   let [path, length] = [line.bold, 0];
   let inside = frame.holds(ax, ay);
@@ -58,7 +58,7 @@ export function polyline(frame, xs, ys, last, once = false) {
       const spent = length > BOLD_CROSSINGS * (frame.width + frame.height) && path === line.bold;
       if (spent) path = line.fine;
       if (spent || !joined) path.moveTo(part[0], part[1]);
-      if (path === line.bold) noteCells(line.cells, part);
+      if (path === line.bold) line.parts.push(part);
       path.lineTo(part[2], part[3]);
       length += Math.abs(part[2] - part[0]) + Math.abs(part[3] - part[1]);
       line.exit = arrives ? null : part;
@@ -72,22 +72,26 @@ export function polyline(frame, xs, ys, last, once = false) {
   return line;
 }
 
-function noteCells(cells, [ax, ay, bx, by]) {
-  const count = Math.ceil((Math.abs(bx - ax) + Math.abs(by - ay)) / CELL_PIXELS);
-  for (let k = 1; k <= count; k++) {
-    const [x, y] = [ax + ((bx - ax) * k) / count, ay + ((by - ay) * k) / count];
-    cells.add(Math.floor(x / CELL_PIXELS) + 4096 * Math.floor(y / CELL_PIXELS));
+/** The small squares of the screen that a line passes through. */
+function squaresOf({ parts }) {
+  const squares = new Set();
+  for (const [ax, ay, bx, by] of parts) {
+    const count = Math.ceil((Math.abs(bx - ax) + Math.abs(by - ay)) / CELL_PIXELS);
+    for (let k = 1; k <= count; k++) {
+      const x = ax + ((bx - ax) * k) / count;
+      const y = ay + ((by - ay) * k) / count;
+      squares.add(Math.floor(x / CELL_PIXELS) + 4096 * Math.floor(y / CELL_PIXELS));
+    }
   }
+  return [...squares];
 }
 
 /** The lines of which a good part lies under or over another. */
 function coinciding(drawn) {
-  const counts = new Map();
-  for (const { line } of drawn)
-    for (const cell of line.cells) counts.set(cell, (counts.get(cell) ?? 0) + 1);
-  const shared = ({ cells }) =>
-    [...cells].filter((cell) => counts.get(cell) > 1).length / cells.size;
-  return drawn.filter(({ line }) => shared(line) > 0.6);
+  const [squares, counts] = [drawn.map(({ line }) => squaresOf(line)), new Map()];
+  for (const square of squares.flat()) counts.set(square, (counts.get(square) ?? 0) + 1);
+  const shared = (own) => own.filter((square) => counts.get(square) > 1).length / own.length;
+  return drawn.filter((_, i) => shared(squares[i]) > 0.6);
 }
 
 export function stroke(context, path, colour, width, dashes = []) {
@@ -118,7 +122,10 @@ export function drawLines(context, drawn, { lit, paper }) {
   each(turning, ({ line, pen }, i) => {
     const turn = TURN_PIXELS / pen.width;
     context.lineDashOffset = -i * TURN_PIXELS;
-    stroke(context, line.bold, pen.colour, pen.width, [turn, (turning.length - 1) * turn]);
+    stroke(context, line.bold, pen.colour, pen.width, [
+      turn,
+      Math.max(turning.length - 1, 1) * turn,
+    ]);
     context.lineDashOffset = 0;
   });
 }

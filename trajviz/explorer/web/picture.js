@@ -16,7 +16,7 @@ export function savePicture({ state, runs, pens, theme, basins }) {
   });
   for (const { text, colours } of basins.shown?.entries ?? []) {
     const { label } = runs.find(({ index }) => index === state.basins);
-    legend.push({ text: `${label} from here: ${text}`, pen: { colour: colours[0], width: 10 } });
+    legend.push({ text: `${label} from here: ${text}`, colours });
   }
   const size = { width: SCALE * width, height: SCALE * (height + LINE * (legend.length + 1.6)) };
   const canvas = element("canvas", size);
@@ -31,9 +31,12 @@ export function savePicture({ state, runs, pens, theme, basins }) {
   Object.assign(context, { fillStyle: theme.ink, font: "13px system-ui, sans-serif" });
   const heading = `${state.surface.title}, at step ${state.step} of ${model.steps}`;
   write(context, heading, INDENT, height + 0.8 * LINE, "left", "middle");
-  legend.forEach(({ text, pen }, i) => {
+  legend.forEach(({ text, pen, colours = [] }, i) => {
     const y = height + LINE * (i + 1.8);
-    stroke(context, segment(INDENT, y, INDENT + 32, y), pen.colour, pen.width, pen.dashes);
+    if (pen) stroke(context, segment(INDENT, y, INDENT + 32, y), pen.colour, pen.width, pen.dashes);
+    colours.forEach((colour, k) => {
+      stroke(context, segment(INDENT + (32 * k) / colours.length, y, INDENT + 32, y), colour, 10);
+    });
     write(context, text, INDENT + 40, y, "left", "middle");
   });
   const download = `${state.surface.name.toLowerCase().replace(/\W+/g, "-")}.png`;

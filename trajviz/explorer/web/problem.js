@@ -34,7 +34,10 @@ function startField(app) {
     notify(found.find(({ reason }) => reason)?.reason);
     if (!starts.includes(null)) app.update({ starts, view: holding(app.state.view, starts) });
   });
-  const text = () => app.state.starts.map((start) => start.map(exact).join(", ")).join("; ");
+  const text = () =>
+    app.state.starts
+      .map((start) => start.map((x) => exact(significant(x, 9))).join(", "))
+      .join("; ");
   return { node: element("label", {}, "start", input), show: () => show(text()) };
 }
 

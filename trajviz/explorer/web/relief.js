@@ -32,8 +32,11 @@ class Terrain {
 
   /** At shares of the view, from its top left corner. */
   at(u, v) {
-    const [x, y] = [clamp(u * GRID - 0.5, 0, GRID - 1.001), clamp(v * GRID - 0.5, 0, GRID - 1.001)];
-    const [i, j, heights] = [x | 0, y | 0, this.heights];
+    const x = clamp(u * GRID - 0.5, 0, GRID - 1.001);
+    const y = clamp(v * GRID - 0.5, 0, GRID - 1.001);
+    const i = Math.floor(x);
+    const j = Math.floor(y);
+    const { heights } = this;
     const k = j * GRID + i;
     const upper = heights[k] + (x - i) * (heights[k + 1] - heights[k]);
     const lower = heights[k + GRID] + (x - i) * (heights[k + GRID + 1] - heights[k + GRID]);
@@ -134,8 +137,8 @@ export class Relief {
         const colour = picture[((v * PICTURE) | 0) * PICTURE + ((u * PICTURE) | 0)];
         // Ground that dips below the front edge is seen from underneath.
         const under = row > last && row > horizon;
-        const [from, to] = under ? [last, row] : [row, Math.min(last, horizon)];
-        for (let k = Math.max(from, 0); k < to && k < rows; k++) {
+        const end = Math.min(under ? row : Math.min(last, horizon), rows);
+        for (let k = Math.max(under ? last : row, 0); k < end; k++) {
           if (pixels[k * columns + column]) continue;
           pixels[k * columns + column] = under
             ? ((colour >>> 2) & 0x3f3f3f) * 3 + 0xff000000
