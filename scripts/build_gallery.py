@@ -27,7 +27,7 @@ Dive into Deep Learning, whose printed end points we reproduce.
 CLOSING = """\
 ## training
 
-Real networks on Fashion-MNIST. These need the data and about ten minutes, so the script leaves them
+Real networks on Fashion-MNIST. These need the data and about half an hour, so the script leaves them
 alone; [the training page](../docs/training.md#results) has their commands.
 
 ![Training curves](training/curves.png)

@@ -1,7 +1,7 @@
 """Every command and its Python call at three sizes, on inputs that no other benchmark uses.
 
 The command is timed as a whole process, with its peak memory, after one run to fill the cache. The
-call is timed on its second use within a process. Both write the output file.
+call is timed after a small one within the same process. Both write the output file.
 """
 
 import importlib.util
@@ -26,23 +26,28 @@ JOBS = [
     ("render", ["f.pdf"], "again.pdf", None, (None,)),
     ("paper", ["dmadam"], "paper", "starts", (102, 1024, 10240)),
     ("check", RULES, "c.csv", "steps", (3, 30, 300)),
-    ("train", ["spirals", *RULES], "trained", "epochs", (3, 30, 300)),
+    ("train", ["spirals", *RULES], "trained", "epochs", (1, 10, 100)),
+    ("plot", ["branin", *RULES], "d.png", "steps", (500, 5000), dict(three_d=True)),
+    ("plot", ["branin", *RULES], "s.png", "steps", (500, 5000), dict(show="sharpness")),
+    ("compare", RULES, "r.md", "rotations", (1, 10), dict(on="zakharov", checks=False)),
+    ("check", ["adam"], "a.csv", "steps", (30, 300), dict(against="torch.optim.Adam")),
 ]
+FLAGS = {"three_d": "--3d", "checks": "--no-checks"}
 CALL = """
 import pathlib, sys, time, trajviz
-name, arguments, output, options = {!r}
-for attempt in ("first-", "second-"):
+name, arguments, output, attempts = {!r}
+for attempt, options in zip(("first-", "second-"), attempts):
     began = time.perf_counter()
     getattr(trajviz, name)(*arguments, output=attempt + output, **options)
 pathlib.Path("seconds").write_text(str(time.perf_counter() - began))
 """
 
 
-def measure(name, arguments, output, options, folder):
+def measure(name, arguments, output, small, options, folder):
     cache = dict(TRAJVIZ_CACHE=str(Path(folder, "cache")))
-    call = CALL.format((name, arguments, output, options))
+    call = CALL.format((name, arguments, output, (small, options)))
     timed([sys.executable, "-c", call], folder, **cache)
-    flags = [word for key, value in options.items() for word in (f"--{key}", str(value))]
+    flags = [FLAGS.get(key, f"--{key}={value}") for key, value in options.items()]
     process = timed([*TRAJVIZ, name, *arguments, *flags, "-o", output], folder, **cache)
     seconds = float(Path(folder, "seconds").read_text())
     return [f"{process.seconds:.2f}", f"{process.megabytes:.0f}", f"{seconds:.2f}"]
@@ -50,13 +55,21 @@ def measure(name, arguments, output, options, folder):
 
 rows = []
 with tempfile.TemporaryDirectory() as scratch:
-    for name, arguments, output, option, sizes in JOBS:
+    for name, arguments, output, option, sizes, *further in JOBS:
         wanted = name in sys.argv[1:] or not sys.argv[1:]
         if wanted and (name not in ("check", "train") or importlib.util.find_spec("torch")):
             for size in sizes:
-                options = {option: size} if option else {}
-                cells = measure(name, arguments, output, options, scratch)
-                rows.append([name, f"{size:,} {option}" if option else "the last plot", *cells])
+                fixed = dict(*further)
+                small, options = ({option: n, **fixed} if option else {} for n in (sizes[0], size))
+                cells = measure(name, arguments, output, small, options, scratch)
+                words = [FLAGS.get(key, f"--{key}") for key in fixed]
+                rows.append(
+                    [
+                        " ".join([name, *words]),
+                        f"{size:,} {option}" if option else "the last plot",
+                        *cells,
+                    ]
+                )
     listing = timed([*TRAJVIZ, "list"], scratch)
     rows.append(["list", "", f"{listing.seconds:.2f}", f"{listing.megabytes:.0f}", ""])
 print(Table(["command", "size", "process (s)", "peak (MB)", "Python call (s)"], rows).markdown())

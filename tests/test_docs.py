@@ -1,10 +1,12 @@
 """The manual's examples run, its generated pages are current, and the gallery builds."""
 
+import inspect
 import re
 import shlex
 
 import pytest
 
+import trajviz
 from tests.support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -79,3 +81,12 @@ def test_the_training_gallery_is_valid(path):
 
 def test_the_gallery_is_small():
     assert sum(path.stat().st_size for path in (ROOT / "gallery").rglob("*.*")) < 12_000_000
+
+
+def test_the_python_reference_names_every_call_and_option():
+    sections = text_of(ROOT / "docs/python-reference.md").split("\n## ")[1:]
+    sections = dict(section.split("\n", 1) for section in sections)
+    for name in trajviz.__all__:
+        if inspect.isfunction(function := getattr(trajviz, name)):
+            options = inspect.signature(function).parameters
+            assert [key for key in options if not re.search(rf"\b{key}\b", sections[name])] == []

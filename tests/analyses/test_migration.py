@@ -1,5 +1,6 @@
 """Files of format version 1 give what they gave when they were written."""
 
+import json
 import shutil
 
 import numpy as np
@@ -52,3 +53,23 @@ def test_one_that_was_edited_is_tuned_again(name, edited, old, new, tmp_path):
     (tmp_path / edited).write_text((FOLDER / edited).read_text().replace(old, new))
     with pytest.warns(Caution, match="tuned again"):
         assert "0.1)" not in trajviz.render(tmp_path / f"{name}.toml", allow_code=True).method()
+
+
+@pytest.mark.parametrize("kind", ["png", "pdf"])
+def test_figures_give_the_paths_that_were_exported_with_them(kind):
+    paths = np.array([runs.points for runs in trajviz.render(FOLDER / f"figure.{kind}")])
+    assert paths == pytest.approx(np.load(FOLDER / "run.npz")["path"], abs=1e-12)
+
+
+def test_exported_runs_open_as_overlays_and_todays_exports_hold_all_that_they_did(tmp_path):
+    old, arrays = reference("version-1/run.json"), np.load(FOLDER / "run.npz")
+    overlaid = trajviz.run("booth", "sgd:lr=0.01", steps=6, overlay=FOLDER / "run.csv")
+    assert np.array([runs.points for runs in overlaid][1:]).tolist() == arrays["path"].tolist()
+    (tmp_path / "run.toml").write_text(str(arrays["experiment"]))
+    for kind in ("json", "npz"):
+        trajviz.render(tmp_path / "run.toml", tmp_path / f"run.{kind}")
+    new = json.loads((tmp_path / "run.json").read_text())
+    assert old.keys() <= new.keys() and {*arrays} <= {*np.load(tmp_path / "run.npz")}
+    for then, now in zip(old["runs"], new["runs"], strict=True):
+        assert then.pop("parameters") == now["parameters"]
+        assert all(now[key] == pytest.approx(value) for key, value in then.items())

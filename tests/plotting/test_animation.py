@@ -6,7 +6,7 @@ import pytest
 from PIL import Image, ImageSequence
 
 import trajviz
-from trajviz.plotting.frames import timeline
+from trajviz.plotting.frames import FrameRenderer, timeline
 
 
 @pytest.fixture(scope="module")
@@ -75,3 +75,12 @@ def test_memory_does_not_grow_with_frames(tmp_path):
         return highest
 
     assert peak(10) > peak(100) / 1.3
+
+
+def test_a_long_title_leaves_room_for_the_step(tmp_path, monkeypatch):
+    seen, frame = [], FrameRenderer.frame
+    monkeypatch.setattr(FrameRenderer, "frame", lambda s, *a: (frame(s, *a), seen.append(s))[0])
+    options = dict(preset="slide", steps=1000, frames=2, dpi=50)
+    trajviz.animate("x^2" + " + y^2" * 30, "sgd:lr=0.01", output=tmp_path / "a.gif", **options)
+    (title,) = seen[-1].panel.ax.findobj(lambda a: "f = " in getattr(a, "get_text", str)())
+    assert title.get_window_extent().x1 < seen[-1].counter.get_window_extent().x0

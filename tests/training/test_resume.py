@@ -13,6 +13,7 @@ from torch import nn
 from tests.support import DATA
 from trajviz.analyses.saved import opened
 from trajviz.torch import Task
+from trajviz.training.digests import digest
 
 from .test_train import losses, small_task, training
 
@@ -167,3 +168,12 @@ def test_a_training_of_format_1_keeps_the_rates_that_its_task_gave(tmp_path):
         "super-adam:tau=1,lr=0.01",
         "lion",
     )
+
+
+def test_a_digest_ends_on_objects_that_hold_each_other():
+    def ring(size):
+        first, second = nn.Identity(), nn.Identity()
+        first.others, second.others, second.size = {second}, {first}, size
+        return first
+
+    assert digest(ring(1)) == digest(ring(1)) != digest(ring(2))

@@ -1,6 +1,7 @@
 """A matplotlib figure that keeps its style and its recipe, and saves reproducibly."""
 
 import io
+import logging
 import os
 from typing import Any, Self
 
@@ -13,6 +14,9 @@ from trajviz.config.recipes import METADATA_KEYS
 from trajviz.io import files
 from trajviz.plotting import windows
 from trajviz.plotting.style import Style
+
+# The Computer Modern files that matplotlib ships have odd dates, which each PDF would warn of.
+logging.getLogger("fontTools.ttLib.tables._h_e_a_d").setLevel(logging.ERROR)
 
 _UNDATED: dict[str, dict[str, Any]] = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
 

@@ -13,7 +13,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-_LIBRARIES = (sysconfig.get_path("stdlib"), Path(__file__).parents[1])
+_LIBRARIES = (sysconfig.get_path("stdlib"), Path(torch.__file__).parent, Path(__file__).parents[1])
 
 
 def digest(thing: Any) -> str:
@@ -40,7 +40,7 @@ def _parts(thing: Any) -> Iterable[Any]:
         case tuple() | list():
             return [len(thing), *thing]
         case set() | frozenset():
-            return sorted(map(digest, thing))
+            return sorted(thing, key=repr)
         case dict():
             return [*thing.items()]
         case CodeType():
