@@ -27,8 +27,8 @@ Dive into Deep Learning, whose printed end points we reproduce.
 CLOSING = """\
 ## training
 
-Real networks on Fashion-MNIST. These need the data and about half an hour, so the script leaves them
-alone; [the training page](../docs/training.md#results) has their commands.
+Real networks on Fashion-MNIST. These need the data and about half an hour, so the script leaves
+them alone; [the training page](../docs/training.md#results) has their commands.
 
 ![Training curves](training/curves.png)
 

@@ -4,10 +4,12 @@ import inspect
 import re
 import shlex
 
+import numpy as np
 import pytest
 
 import trajviz
 from tests.support import ROOT
+from trajviz.tuning.one_start import Trials, chosen
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 EXAMPLE = re.compile(r"^```(python|sh|toml)\n(.*?)^```", re.DOTALL | re.MULTILINE)
@@ -44,6 +46,11 @@ def test_examples_run_in_order(page, cli, tmp_path):
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\(([\w./-]+\.\w+)", EXAMPLE.sub("", text_of(page)))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+    for target, anchor in re.findall(r"\]\(([\w./-]*)#([\w-]+)\)", text_of(page)):
+        headings = re.findall(
+            r"^#+ (.*)", text_of(page.parent / (target or page.name)), re.MULTILINE
+        )
+        assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
 
 
 def test_generated_pages_are_current(scripts):
@@ -90,3 +97,21 @@ def test_the_python_reference_names_every_call_and_option():
         if inspect.isfunction(function := getattr(trajviz, name)):
             options = inspect.signature(function).parameters
             assert [key for key in options if not re.search(rf"\b{key}\b", sections[name])] == []
+
+
+def test_the_tutorials_claim_about_turning_the_ravine():
+    along, turned = (
+        [r["score"] for r in trajviz.compare("sgdm", "adam", on="ravine", **options).records()]
+        for options in (dict(checks=False), dict(checks=False, rotate=45))
+    )
+    assert turned[0] == pytest.approx(along[0], abs=0.5) and turned[1] < along[1] - 3
+
+
+def test_the_example_of_a_lucky_rate():
+    rates, steps = re.findall(
+        r"^\| (?:Rate|Arrives at step) \|(.*)\|", text_of(ROOT / "docs/tuning.md"), re.MULTILINE
+    )
+    steps = np.array(steps.replace("*", "").replace("never", "inf").split("|"), float)
+    rates, ones = np.array(rates.split("|"), float), np.ones(len(steps))
+    trials = Trials(rates, steps < np.inf, steps, ones, ones, 0 * ones)
+    assert rates[chosen(trials, "best")] == 0.24

@@ -36,11 +36,11 @@ def test_a_start_that_cannot_arrive_does_not_spoil_the_others():
     assert runs.outcome_text == "2/3 reached, 1/3 settled elsewhere"
 
 
-def test_starts_are_told_apart_in_a_csv_and_refused_where_one_is_meant(cli):
+def test_starts_are_told_apart_in_a_csv_and_other_commands_take_them(cli):
     words = "booth", "sgd", "--start", "1,2", "--start", "3,4"
     cli("run", *words, "-o", "a.csv")
     assert len(trajviz.run("booth", "sgd", overlay="a.csv")) == 3
-    assert "one start" in cli("explore", *words).err
+    assert "2/2 reached" in cli("explore", *words, "-o", "a.html").out
     assert "(1, 2) and (3, 4)" in cli("sensitivity", *words, "--grid", 3).out
 
 

@@ -107,3 +107,17 @@ def test_two_ranks_share_the_runs_and_give_what_one_process_gives(tmp_path):
             [row | {"seconds": 0} for row in rows(tmp_path / f / name)] for f in ("two", "one")
         )
         assert two == one
+
+
+def test_a_rate_that_a_class_refuses_only_loses_but_a_broken_class_is_reported():
+    class Fussy(torch.optim.SGD):
+        most = 0.5
+
+        def step(self, closure):
+            assert self.defaults["lr"] < self.most, "too fast"
+            return super().step(closure)
+
+    assert training(line(1), Fussy, tune="best").optimizers[0].rate == 0.3
+    Fussy.most = 0
+    with pytest.raises(InputError, match="too fast"):
+        training(line(1), Fussy, tune="best").run()

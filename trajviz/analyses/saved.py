@@ -1,6 +1,5 @@
 """Opening a saved experiment. It is data: code that it names runs only if the user allows it."""
 
-import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -10,7 +9,7 @@ from trajviz.config import Experiment, Panels, recipes
 from trajviz.config.surface_file import SurfaceFile
 from trajviz.errors import InputError
 from trajviz.io import files
-from trajviz.optimizers import specs
+from trajviz.optimizers import loading, specs
 from trajviz.surfaces import sources
 
 
@@ -29,7 +28,7 @@ def _anchored(experiment: Any, origin: Path, allow_code: bool, data: Any) -> Exp
     def trusted(code: Any) -> Any:
         if not allow_code:
             raise InputError(f"{origin} names the code {code!r}; if you trust it, add --allow-code")
-        if not isinstance(code, str) or re.search(r"<lambda>|^__main__\.", code):
+        if not isinstance(code, str) or loading.is_in_no_file(code):
             raise InputError(f"{origin} was made with {code}, which is in no file; put it in one")
         return near(code)
 

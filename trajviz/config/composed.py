@@ -49,7 +49,8 @@ class Rates(OnSurface, Appearance):
     bounds: tuple[Literal["log-square-root", "cube-root", "fourth-root"], ...] = ()
 
     def check(self) -> None:
-        self.check_one_start()
+        if len(self.start) > 1:
+            raise InputError(f"{self.command} takes one start, not {len(self.start)}")
 
 
 class Paper(Experiment, Appearance):

@@ -56,10 +56,6 @@ class OnSurface(SurfaceExperiment):
         if len(self.start) > MAX_STARTS:
             raise InputError(f"{len(self.start)} starts are over the limit of {MAX_STARTS}")
 
-    def check_one_start(self) -> None:
-        if len(self.start) > 1:
-            raise InputError(f"{self.command} takes one start, not {len(self.start)}")
-
 
 class Run(OnSurface):
     """Run optimizers on a surface and save their paths as data."""

@@ -11,6 +11,7 @@ from trajviz.config.explorer import Explore
 from trajviz.config.surface_file import SurfaceFile
 from trajviz.io import files
 from trajviz.io.columns import WITHHELD
+from trajviz.optimizers import loading
 from trajviz.optimizers.stepper import Stepper
 
 _ON_THE_PAGE = ("noise", "candidates", "set", "rotate", "batch_size")
@@ -40,7 +41,7 @@ def _needs(sources: Iterable[str]) -> dict[str, list[str]]:
     """The `files` that a command reads, and what is `unnamed` since it lives in no file."""
     needs: dict[str, list[str]] = {"files": [], "unnamed": []}
     for source in sources:
-        if source == WITHHELD or re.search(r"<lambda>|^__main__\.", source):
+        if source == WITHHELD or loading.is_in_no_file(source):
             needs["unnamed"].append("the data" if source == WITHHELD else source.split(".")[-1])
         elif found := re.match(r"(.+\.py)(:\w+)?$|.+\.(toml|csv|tsv|txt|dat)$", source, re.I):
             needs["files"].append(found[1] or source)

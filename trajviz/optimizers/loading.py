@@ -91,6 +91,11 @@ def source_of(kind: Any) -> str:
     return f"{next(holding, kind.__module__)}.{kind.__name__}"
 
 
+def is_in_no_file(source: str) -> bool:
+    """Whether it names a lambda, or something from a notebook or a prompt."""
+    return "<lambda>" in source or source.startswith("__main__.")
+
+
 class _Rebuilt(NamedTuple):
     """Unpickles as the result of a call."""
 

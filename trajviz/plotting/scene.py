@@ -104,9 +104,8 @@ class Scene:
         margins = bare or self.margins
         projection = "3d" if self.figure.three_d else None
         ax = layout.axes(self.height_in(layout, margins), margins, projection=projection)
-        spare = (
-            -6 if self.figure.command == "animate" else 1.5
-        )  # The step's number shares the line.
+        # In an animation, the number of the step shares the line.
+        spare = -8 if self.figure.command == "animate" else 1.5
         room = layout.inner_width(margins) + spare * self.style.em
         if projection:  # mplot3d would lower the title into the picture.
             layout.title_above(typography.shortened(title, self.style.venue.text, room))

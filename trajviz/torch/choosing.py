@@ -15,6 +15,10 @@ from trajviz.torch.optimizer import RuleOptimizer, optimizer_class
 from trajviz.torch.replay import Closure, RandomState
 
 
+class OptimizerError(InputError):
+    """A class has refused its settings, or failed in a step."""
+
+
 def built(
     optimizer: Stepper, params: list[Any], seed: int = 0, fused: bool = True
 ) -> torch.optim.Optimizer:
@@ -29,7 +33,7 @@ def built(
     except InputError:
         raise
     except (TypeError, ValueError) as error:
-        raise InputError(f"{optimizer.source}: {error}") from error
+        raise OptimizerError(f"{optimizer.source}: {error}") from error
 
 
 def stepping(optimizer: Stepper, instance: Any) -> Callable[[Closure, Closure], Any]:
@@ -51,7 +55,7 @@ def stepping(optimizer: Stepper, instance: Any) -> Callable[[Closure, Closure], 
             instance.step(*[noted] * takes_closure)
         except Exception as error:
             cause = loading.described(error, loading.files_of(optimizer.kind))
-            raise InputError(f"{optimizer.source} failed in a step: {cause}") from error
+            raise OptimizerError(f"{optimizer.source} failed in a step: {cause}") from error
         return losses[0]
 
     return step

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from trajviz.errors import InputError
 from trajviz.optimizers.stepper import Stepper
+from trajviz.torch.choosing import OptimizerError
 from trajviz.torch.parity import PATH_TOLERANCE
 from trajviz.torch.trial import Trial
 
@@ -48,7 +48,7 @@ def descent(stepper: Stepper, trials: Trials, steps: int) -> Descent:
     def falls(tried: Stepper) -> bool:
         try:
             return losses(tried, _STEPS)[1] < (1 - FALL) * first
-        except InputError:  # A class may refuse a rate, or the NaN that it leads to.
+        except OptimizerError:  # A class may refuse a rate, or the NaN that it leads to.
             return False
 
     first, last = losses(stepper, steps)

@@ -10,6 +10,7 @@ from tqdm import tqdm
 
 from trajviz.plotting.landscape import Landscape
 from trajviz.surfaces import Rectangle
+from trajviz.torch.choosing import OptimizerError
 from trajviz.torch.task import TrainingTask
 from trajviz.training import ranks
 from trajviz.training.checkpoints import Checkpoints
@@ -43,8 +44,16 @@ class Runner(NamedTuple):
 
     def completed(self, task: TrainingTask, jobs: list[Job]) -> list[TrainedRun]:
         """The finished runs. Under torchrun, each process does a share and all get them all."""
-        results = ranks.shared(lambda job: self._completed(task, job), jobs)
+        results = ranks.shared(lambda job: self._attempted(task, job), jobs)
         return [TrainedRun(job, *result) for job, result in zip(jobs, results, strict=True)]
+
+    def _attempted(self, task: TrainingTask, job: Job) -> tuple[History, Any, str, int]:
+        try:
+            return self._completed(task, job)
+        except OptimizerError:
+            if not job.steps:
+                raise
+            return History("", diverged_at=1), None, "", 0  # Tuning tries absurd rates too.
 
     def _completed(self, task: TrainingTask, job: Job) -> tuple[History, Any, str, int]:
         self.bar.set_description("tuning " * bool(job.steps) + job.optimizer.key, refresh=False)
