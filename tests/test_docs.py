@@ -101,7 +101,10 @@ def test_the_python_reference_names_every_call_and_option():
 
 def test_the_tutorials_claim_about_turning_the_ravine():
     along, turned = (
-        [r["score"] for r in trajviz.compare("sgdm", "adam", on="ravine", **options).records()]
+        [
+            r["score"]
+            for r in trajviz.compare("sgdm", "adam", on="ravine", set="k=500", **options).records()
+        ]
         for options in (dict(checks=False), dict(checks=False, rotate=45))
     )
     assert turned[0] == pytest.approx(along[0], abs=0.5) and turned[1] < along[1] - 3
