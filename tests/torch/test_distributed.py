@@ -10,7 +10,11 @@ from torch.distributed.optim import ZeroRedundancyOptimizer
 
 import trajviz.torch as backend
 from trajviz.errors import InputError
-from trajviz.torch.sharding import whole
+from trajviz.torch.sharding import is_distributed, whole
+
+
+def rate(kind):
+    return 50 if kind is backend.Armijo else 0.05  # So that its search has to backtrack.
 
 
 def fitted(build, rows, wrap):
@@ -18,11 +22,12 @@ def fitted(build, rows, wrap):
     model = nn.Sequential(nn.Linear(3, 5), nn.Tanh(), nn.Linear(5, 1)).double()
     inputs = torch.randn(8, 3, dtype=torch.float64)[rows]
     wrapped = wrap(model)
-    optimizer = build(wrapped.parameters(), lr=0.05)
+    optimizer = build(wrapped.parameters(), lr=rate(build))
 
     def closure():
         optimizer.zero_grad()
-        (wrapped(inputs) - 1).square().mean().backward()
+        (loss := (wrapped(inputs) - 1).square().mean()).backward()
+        return loss
 
     for _ in range(4):
         optimizer.step(closure)
@@ -35,18 +40,24 @@ def sharded(name):
     model = nn.Sequential(nn.Linear(3, 6), nn.Tanh(), nn.Linear(6, 1)).double()
     inputs = torch.randn(8, 3, dtype=torch.float64)
     if distributed.is_initialized():
+        inputs = inputs[distributed.get_rank() :: 2]
         fully_shard(model, mesh=init_device_mesh("cpu", (2,)))
     options = dict(delta=1.5) if name == "AdamP" else {}
-    optimizer = getattr(backend, name)(model.parameters(), lr=0.05, **options)
+    optimizer = getattr(backend, name)(
+        model.parameters(), lr=rate(getattr(backend, name)), **options
+    )
 
     def closure():
         optimizer.zero_grad()
-        (model(inputs) - 1).square().mean().backward()
+        (loss := (model(inputs) - 1).square().mean()).backward()
+        return loss
 
     for step in range(6):
         optimizer.step(closure)
         if step == 2:
             optimizer.load_state_dict(optimizer.state_dict())
+    entries = (value for state in optimizer.state.values() for value in state.values())
+    assert not any(is_distributed(value) and not value.ndim for value in entries)
     return torch.cat([whole(p).detach().flatten() for p in model.parameters()])
 
 
@@ -60,8 +71,8 @@ def under_zero(name):
         return str(error)
 
 
-REPLICATED = ("DMAdam", "STORM")
-SHARDED = ("AdamW", "AdagradNorm", "Prodigy", "AdamP", "SAM", "STORM", "Langevin")
+REPLICATED = ("DMAdam", "STORM", "Armijo")
+SHARDED = ("Armijo", "AdamW", "AdagradNorm", "Prodigy", "AdamP", "SAM", "STORM", "Langevin")
 SEPARABLE, GLOBAL = ("DMAdam", "AdamP"), ("AdagradNorm", "Prodigy", "SAM", "Langevin")
 
 

@@ -87,6 +87,8 @@ class RuleOptimizer(torch.optim.Optimizer):
         first = next(iter(sections))
         needy = first.pattern.needs_closure
         if closure is not None:
+            if first.pattern.needs_loss:
+                closure = sharding.with_mean_loss(closure, self._params()[0])
             if needy or first.program is None:
                 randomness = RandomState(p.device for p in self._params())
             guard = accumulation_refused(name, self._params()) if needy else nullcontext()

@@ -1,10 +1,12 @@
-"""Parameters that are divided between processes."""
+"""Models that are divided or copied between processes."""
 
 import inspect
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
-from torch import Tensor, distributed
+import torch
+from torch import Tensor, distributed, nn
+from torch.nn.parallel import DistributedDataParallel
 
 
 def is_distributed(tensor: Any) -> bool:
@@ -41,3 +43,26 @@ def blind_sharder(params: Iterable[Tensor]) -> str:
     callers = (frame.frame.f_locals.get("self") for frame in inspect.stack(0))
     names = {kind.__name__ for caller in callers for kind in type(caller).__mro__}
     return "ZeroRedundancyOptimizer" if "ZeroRedundancyOptimizer" in names else ""
+
+
+def with_mean_loss(closure: Callable[[], Any], first: Any) -> Callable[[], Any]:
+    """The closure with its loss averaged over the replicas, as its gradient is.
+
+    Otherwise a rule that uses the loss would take another step in each. `first` is a parameter.
+    """
+
+    def averaged() -> Any:
+        groups = [*first.device_mesh.get_all_groups()] if is_distributed(first) else []
+
+        def note(module: nn.Module, _: object) -> None:
+            if isinstance(module, DistributedDataParallel) and module.process_group not in groups:
+                groups.append(module.process_group)
+
+        with nn.modules.module.register_module_forward_pre_hook(note):
+            loss = closure()
+        for group in groups if loss is not None else ():
+            loss = whole(torch.as_tensor(loss)).detach().to(first.device) / group.size()
+            distributed.all_reduce(loss, group=group)
+        return loss
+
+    return averaged
