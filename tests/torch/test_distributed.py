@@ -17,18 +17,22 @@ def rate(kind):
     return 50 if kind is backend.Armijo else 0.05  # So that its search has to backtrack.
 
 
+def closure_of(model, optimizer, inputs):
+    def closure():
+        optimizer.zero_grad()
+        (loss := (model(inputs) - 1).square().mean()).backward()
+        return loss
+
+    return closure
+
+
 def fitted(build, rows, wrap):
     torch.manual_seed(0)
     model = nn.Sequential(nn.Linear(3, 5), nn.Tanh(), nn.Linear(5, 1)).double()
     inputs = torch.randn(8, 3, dtype=torch.float64)[rows]
     wrapped = wrap(model)
     optimizer = build(wrapped.parameters(), lr=rate(build))
-
-    def closure():
-        optimizer.zero_grad()
-        (loss := (wrapped(inputs) - 1).square().mean()).backward()
-        return loss
-
+    closure = closure_of(wrapped, optimizer, inputs)
     for _ in range(4):
         optimizer.step(closure)
     return nn.utils.parameters_to_vector(model.parameters()).detach()
@@ -46,12 +50,7 @@ def sharded(name):
     optimizer = getattr(backend, name)(
         model.parameters(), lr=rate(getattr(backend, name)), **options
     )
-
-    def closure():
-        optimizer.zero_grad()
-        (loss := (model(inputs) - 1).square().mean()).backward()
-        return loss
-
+    closure = closure_of(model, optimizer, inputs)
     for step in range(6):
         optimizer.step(closure)
         if step == 2:

@@ -17,6 +17,8 @@ from trajviz.tuning.space import Variation
 RUNGS = 5
 """The values in a ladder whose range alone is given."""
 
+_COLUMNS = {1: 2, 2: 2, 4: 2}
+"""By the number of panels. Other numbers stand three abreast."""
 _OPTIONS = {"rotate": "rotate", "batchsize": "batch_size", "noise": "noise"}
 
 
@@ -64,13 +66,8 @@ def panels(experiment: Run) -> Panels | None:
             parts = [experiment.replace(**rest, **change) for change in changes]
             if any(map(panels, parts[:1])):
                 raise InputError("vary at most one constant")
-            across = (
-                1
-                if experiment.width == "column" or rest["convergence"]
-                else 3
-                if len(parts) in (3, 5) or len(parts) > 5
-                else 2
-            )
+            stacked = experiment.width == "column" or rest["convergence"]
+            across = 1 if stacked else _COLUMNS.get(len(parts), 3)
             return Panels(**look, panels=tuple(parts), columns=across)
     return None
 

@@ -11,7 +11,7 @@ from trajviz.analyses import setup
 from trajviz.config.explorer import Explore
 from trajviz.engine.task import Task
 from trajviz.errors import InputError
-from trajviz.surfaces.tokens import canonical
+from trajviz.surfaces import sources
 
 ROTATE = "rotate"
 _FACTORS = ((0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10), (0.2, 0.5, 1, 2, 5), (0.5, 1, 2))
@@ -34,7 +34,7 @@ class Variants:
         """The values of each slider. The last turns the surface."""
         angles = sorted({*_ANGLES, saved.rotate or 0})
         self.opening = [*constants.values(), saved.rotate or 0]
-        given = {canonical(name): value for name, value in (saved.set or {}).items()}
+        given = sources.spelt(saved.set)
         self.all: list[Variant | None] = []
         """In the order of `itertools.product`. None where the start or the formula is refused."""
         for values in product(*self.stops.values()):

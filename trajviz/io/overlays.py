@@ -3,6 +3,7 @@
 import io
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -75,13 +76,9 @@ def _from_table(path: str, pairs: Sequence[Sequence[str]]) -> dict[str, np.ndarr
 
     counter = [c for c in found(_STEPS) or found(_INDEX) if c not in coordinates][:1]
     ordered = bool(counter) and names[counter[0]] in _STEPS
-    steps = (
-        table.numbers(counter)[0].tolist()
-        if ordered
-        else table.texts(counter[0])
-        if counter
-        else range(len(points))
-    )
+    steps: Any = range(len(points))
+    if counter:
+        steps = table.numbers(counter)[0].tolist() if ordered else table.texts(counter[0])
     for by in found(_NAMES), found([*_NAMES, *_RATES]):
         own = labels(by)
         if len({*zip(own.tolist(), steps, strict=True)}) == len(points):

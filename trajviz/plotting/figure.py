@@ -62,9 +62,8 @@ class RecipeFigure(Figure):
             ours = _UNDATED.get(kind, {}) | {METADATA_KEYS[kind]: self.recipe}
             options["metadata"] = ours | options.get("metadata", {})
         if kind in ("pdf", "svg") and self.style.theme.lit:
-            options.setdefault(
-                "dpi", self.style.dpi / 2
-            )  # Smooth shading is large, and no sharper.
+            # Smooth shading is large, and no sharper.
+            options.setdefault("dpi", self.style.dpi / 2)
         if kind == "png":
             options.setdefault("pil_kwargs", {"compress_level": 2})
         buffer = io.BytesIO()

@@ -16,6 +16,8 @@ Many = Callable[[Array], Array]
 
 UNDEFINED = (ArithmeticError, ValueError)
 """What a function raises where it has no value, as math.log(-1) and interpolators do."""
+_WRAPPED = ("func", "__wrapped__", "__self__", "__func__")
+_NUMERICAL = ("torch", "jax", "numpy", "scipy")
 
 
 def takes_point(function: Any) -> bool:
@@ -35,20 +37,9 @@ def libraries_of(function: Any) -> set[str]:
         if id(value) not in seen:
             seen.add(id(value))
             found |= {library_of(value), *map(library_of, type(value).__mro__)}
-            pending += (
-                [
-                    getattr(value, name, None)
-                    for name in ("func", "__wrapped__", "__self__", "__func__")
-                ]
-                if callable(value)
-                else []
-            )
-            if inspect.isfunction(value) and library_of(value) not in (
-                "torch",
-                "jax",
-                "numpy",
-                "scipy",
-            ):
+            if callable(value):
+                pending += [getattr(value, name, None) for name in _WRAPPED]
+            if inspect.isfunction(value) and library_of(value) not in _NUMERICAL:
                 pending += [
                     *names_used(value).values(),
                     *inspect.getclosurevars(value).nonlocals.values(),

@@ -18,7 +18,6 @@ from trajviz.surfaces.function import Function
 from trajviz.surfaces.minima import USUAL, Survey, relief
 from trajviz.surfaces.rectangle import Rectangle
 from trajviz.surfaces.surface import Lowest, Point, Surface
-from trajviz.surfaces.tokens import canonical
 from trajviz.surfaces.variables import shown
 from trajviz.tracing import NUMPY, Array
 
@@ -26,8 +25,7 @@ from trajviz.tracing import NUMPY, Array
 def load_surface(given: str | SurfaceFile, conditions: Conditions) -> Surface:
     entry = sources.described(given)
     function = sources.function_of(entry, conditions)
-    own = {canonical(name): value for name, value in (entry.constants or {}).items()}
-    asked = {*map(canonical, conditions.set or ())}
+    own, asked = sources.spelt(entry.constants), sources.spelt(conditions.set)
     changed = {k: v for k, v in function.constants.items() if k in asked and own.get(k) != v}
     if conditions.data is not None and entry.data is not None:  # What it states is of other rows.
         entry = SurfaceFile(formula=entry.formula, name=entry.name)

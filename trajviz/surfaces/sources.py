@@ -116,7 +116,7 @@ def described(surface: str | SurfaceFile) -> SurfaceFile:
 
 def function_of(entry: SurfaceFile, conditions: Conditions) -> Function:
     """Constants that it does not have are passed over. Its `constants` are those that it has."""
-    own, given = _spelt(entry.constants), _spelt(conditions.set)
+    own, given = spelt(entry.constants), spelt(conditions.set)
     if catalogue.holds(entry):
         given = {name: value for name, value in given.items() if name in own}
     data = entry.data if conditions.data is None else conditions.data
@@ -142,7 +142,8 @@ def border_of(entry: SurfaceFile) -> Rectangle | None:
     return domain_of(Code.of(entry.function).member)
 
 
-def _spelt(constants: Mapping[str, float] | None) -> dict[str, float]:
+def spelt(constants: Mapping[str, float] | None) -> dict[str, float]:
+    """The constants, under the names that a parsed formula knows them by."""
     return {canonical(name): value for name, value in (constants or {}).items()}
 
 

@@ -52,7 +52,7 @@ def descent(stepper: Stepper, trials: Trials, steps: int) -> Descent:
             return False
 
     first, last = losses(stepper, steps)
-    if last < (1 - FALL) * first or falls(stepper):
+    if last < (1 - FALL) * first or (steps != _STEPS and falls(stepper)):
         return Descent(first, last, True)
     rates = RATES if stepper.rate_name else ()
     other = next((r for r in rates if falls(stepper.setting(**{stepper.rate_name: r}))), None)
@@ -77,10 +77,8 @@ def findings(stepper: Stepper, trials: Trials) -> dict[str, str]:
 
 
 def _resumed(stepper: Stepper, trials: Trials) -> str:
-    first, second = (
-        range(_STEPS_BEFORE_SAVING),
-        range(_STEPS_BEFORE_SAVING, 2 * _STEPS_BEFORE_SAVING),
-    )
+    first = range(_STEPS_BEFORE_SAVING)
+    second = range(first.stop, 2 * first.stop)
     with trials(stepper, "float64") as run:
         run.run(first)
         saved = copy.deepcopy((run.model.state_dict(), run.optimizer.state_dict()))

@@ -45,11 +45,10 @@ def further(kind: Kind) -> frozenset[str]:
     )
 
 
-def given(kind: Kind, group: Group) -> dict[str, Any]:
-    """Take the options out of a user's group, and leave the rest, such as its name."""
+def given(kind: Kind, group: Group) -> list[str]:
+    """The keys of a user's group that are options, unlike others such as its name."""
     known = {*kind.parameters, *aliases(kind), *further(kind), "betas", "momentum"}
-    taken = [key for key in group if key in known or (key in _OPTIONS and group[key])]
-    return {key: value for key in taken if (value := group.pop(key)) is not None}
+    return [key for key in group if key in known or (key in _OPTIONS and group[key])]
 
 
 def checked(kind: Kind, defaults: Group, options: Mapping[str, Any]) -> Group:
@@ -67,9 +66,8 @@ def checked(kind: Kind, defaults: Group, options: Mapping[str, Any]) -> Group:
     for name, parameter in variant(kind, group).parameters.items():
         if name in extras:
             parameter.checked(_number(extras[name]), kind.name)
-    for key, value in (
-        defaults | own
-    ).items():  # A tensor is kept, since it may be changed in place.
+    # A tensor is kept, since it may be changed in place.
+    for key, value in (defaults | own).items():
         parts = value if isinstance(value, tuple | list) else [value]
         if key in group and any(isinstance(part, Tensor) for part in parts):
             group[key] = (*value, *group[key][len(value) :]) if key == "betas" else value

@@ -62,10 +62,11 @@ class RuleOptimizer(torch.optim.Optimizer):
         return "Triton kernel" if self._params()[0].is_cuda else "CPU kernel"
 
     def add_param_group(self, param_group: Group) -> None:
-        group = dict(param_group)
-        own = groups.checked(self.rule, self.defaults, groups.given(self.rule, group))
+        keys = groups.given(self.rule, param_group)
+        options = {key: param_group[key] for key in keys if param_group[key] is not None}
+        own = groups.checked(self.rule, self.defaults, options)
         self._sectioned([*self.param_groups, own])
-        for key in param_group.keys() - group.keys():
+        for key in keys:
             del param_group[key]
         param_group.update(own, rule=self.rule.name, format=saved.FORMAT)
         super().add_param_group(param_group)

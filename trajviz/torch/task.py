@@ -36,6 +36,10 @@ class TrainingTask:
     optimizers: Sequence[str] = ("sgdm", "adam", "dmadam", "super-adam:tau=0", "super-adam:tau=1")
     """Those that are trained when none is named."""
 
+    @property
+    def splits(self) -> list[Any]:
+        return [split for split in (self.train, self.test, self.validation) if split]
+
     def __post_init__(self) -> None:
         for name in ("epochs", "batch_size"):
             if not isinstance(value := getattr(self, name), int) or value < 1:

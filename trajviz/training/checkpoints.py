@@ -33,10 +33,9 @@ class Checkpoints:
 
     def __init__(self, folder: Path, task: TrainingTask) -> None:
         self.folder = files.make_folder(folder)
-        splits = [split for split in (task.train, task.test, task.validation) if split]
         with seeded(0):
             torch.manual_seed(0)  # A data set may augment as it loads.
-            data = [digest(b) for split in splits for b in split.batches(task.batch_size)]
+            data = [digest(b) for split in task.splits for b in split.batches(task.batch_size)]
         self.task_digest = digest((data, task.loss, getattr(task.train, "augment", None)))
 
     def of(self, trainer: Trainer) -> "Checkpoint":
@@ -101,15 +100,14 @@ def _opening(trainer: Trainer) -> list[float]:
 def _stem(trainer: Trainer) -> str:
     """It follows from the settings, the initial weights and the first batches."""
     task, job, optimizer = trainer.task, trainer.job, trainer.job.optimizer
-    splits = [split for split in (task.train, task.test, task.validation) if split]
     recipe = (task.name, task.epochs, task.batch_size, tuple(task.decay_at), task.clip)
     method = (optimizer.source, sorted(optimizer.values.items()), optimizer.schedule)
-    run = (job.seed, job.removed, job.snapshots, list(map(len, splits)), str(trainer.model))
+    run = (job.seed, job.removed, job.snapshots, list(map(len, task.splits)), str(trainer.model))
     total = hashlib.sha256(repr((recipe, method, run)).encode())
     for code in (task.loss, type(trainer.model), *_classes(optimizer.kind)):
         total.update(repr([getattr(code, "__name__", "")]).encode())
     torch.manual_seed(0)
-    first = [part for split in splits for part in next(split.batches(task.batch_size))]
+    first = [part for split in task.splits for part in next(split.batches(task.batch_size))]
     for tensor in (*trainer.model.parameters(), *first):
         if isinstance(tensor, Tensor):
             total.update(tensor.double().numpy(force=True).tobytes())

@@ -31,6 +31,7 @@ from trajviz.training.loop import REMOVED, Job
 from trajviz.training.runs import Runner, TrainedRun
 from trajviz.training.tuning import RATES, Tuning
 
+_BAR: dict[str, Any] = dict(leave=False, mininterval=0.5, delay=1)
 _UNTUNED = {
     "published": "the paper's settings",
     "given": "rate as given",
@@ -102,9 +103,7 @@ class Training(Report[Train]):
         # With cuDNN's own noise, a stability plot would show that and not the missing samples.
         exact = torch.backends.cudnn.flags(enabled=True, deterministic=True)
         with (
-            tqdm(
-                total=total // processes, unit="step", leave=False, delay=1, disable=hidden
-            ) as bar,
+            tqdm(total=total // processes, unit="step", disable=hidden, **_BAR) as bar,
             RandomState([self.device]).replayed(),
             exact if self.experiment.stability else nullcontext(),
         ):

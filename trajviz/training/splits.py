@@ -154,9 +154,8 @@ class Text(Split):
         return replace(self, tokens=self.tokens[:limit].to(device))
 
     def parted(self, count: int) -> tuple[Self, Self]:
-        return replace(self, tokens=self.tokens[:-count]), replace(
-            self, tokens=self.tokens[-count:]
-        )
+        rest, held = self.tokens.tensor_split([len(self) - count])
+        return replace(self, tokens=rest), replace(self, tokens=held)
 
     def steps(self, size: int) -> int:
         return math.ceil((len(self) // size - 1) / self.window)
