@@ -40,8 +40,10 @@ def _arithmetic(task: Task, optimizer: Stepper) -> object:
 def _path(task: Task, optimizer: Stepper) -> object:
     """At a rate so small that the path is calm, and to so few digits that any machine agrees."""
     calm = optimizer.setting(lr=1e-4) if optimizer.lacks_rate else optimizer
+    # At such a rate, LBFGS would use all of its twenty evaluations in every step.
+    batch = replace(Batch.from_start(task, calm, [0]), allowance=2 * task.steps)
     try:
-        path = numpy_engine.paths(Batch.from_start(task, calm, [0]))[:2, :, 0]
+        path = numpy_engine.paths(batch)[:2, :, 0]
     except InputError:
         return None
     moves = path[:, np.geomspace(1, task.steps, 8).astype(int)] - path[:, :1]
