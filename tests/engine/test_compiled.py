@@ -84,7 +84,7 @@ def every_function():
 def test_kernels_compile_for_other_machines(triple):
     task, (adam,) = task_on(every_function(), noise=0.1), specs.resolve(["padam"])
     assert b"kernel" in object_code(
-        kernel.printed(task, adam, ["lr", "beta1"], WATCHED).source, triple
+        kernel.kernel_for(task, adam, ["lr", "beta1"], WATCHED).source, triple
     )
 
 

@@ -101,5 +101,6 @@ def test_a_cpu_whose_features_cannot_be_read_gets_baseline_code(monkeypatch):
     operands = samples("pow", np.random.default_rng(1), 20)
     usual = run("pow", *operands)
     monkeypatch.setattr(binding, "get_host_cpu_features", hidden)
-    monkeypatch.setattr(llvm, "_compiled", llvm._compiled.__wrapped__)
+    monkeypatch.setattr(llvm, "_made", llvm._made.__wrapped__)
+    monkeypatch.setattr(llvm, "_shared_machine", llvm._machine)
     np.testing.assert_array_equal(run("pow", *operands), usual)

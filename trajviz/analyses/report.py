@@ -10,6 +10,7 @@ import numpy as np
 
 from trajviz.config import Appearance, Experiment, recipes
 from trajviz.config.base import PICTURES
+from trajviz.engine import noise
 from trajviz.engine.outcomes import BelowMinimum
 from trajviz.engine.traced import parameters_in_use
 from trajviz.errors import InputError
@@ -56,6 +57,8 @@ class Report(Generic[Kind]):
             except BelowMinimum as below:
                 known = getattr(experiment, "candidates", ())
                 experiment = experiment.replace(candidates=[*known, below.point])
+            finally:
+                noise.forget()
 
     @property
     def subject(self) -> str:

@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 
 from trajviz.engine import noise, threads
-from trajviz.engine.kernel import LANES, Kernel, printed
+from trajviz.engine.kernel import LANES, Kernel, kernel_for
 from trajviz.engine.outcomes import BatchResult
 from trajviz.engine.task import Batch, Task
 from trajviz.optimizers.stepper import Stepper
@@ -15,6 +15,7 @@ from trajviz.tracing import OPERATIONS, Array, llvm
 
 # A scalar's power comes from the C library, and so does float_power's. np.pow may round otherwise.
 _AS_ON_SCALARS = OPERATIONS | {"pow": np.float_power}
+_FEW_RUNS = 2000  # For these, compiling takes longer than running.
 _STEPS_PER_CALL = 4 * noise.BLOCK  # Bounds the wait after Ctrl-C.
 
 
@@ -27,28 +28,29 @@ class Runner:
         optimizer: Stepper,
         varied: Sequence[str],
         watched: Iterable[tuple[str, str]],
-        hasty: bool,
     ) -> None:
         self.watched = dict(watched)
-        self.kernel = kernel = printed(task, optimizer, varied, self.watched)
-        self.function = llvm.compiled(kernel.source, hasty=hasty)
+        self.kernel = kernel = kernel_for(task, optimizer, varied, self.watched)
         numbers = optimizer.rule.numbers.items()
         self.inputs = {kernel.step.parameters[name].lanes[0]: value for name, value in numbers}
-        self.inputs[kernel.tolerance.lanes[0]] = task.tolerance
+        self.inputs |= zip(kernel.limits.lanes, (task.tolerance, task.steps), strict=True)
         self.table = _step_table(kernel, self.inputs, task.steps + 1)
 
     def __call__(self, batch: Batch) -> BatchResult:
+        function = llvm.compiled(self.kernel.source, hasty=batch.runs < _FEW_RUNS)
         buffers = _initial_buffers(self.kernel, self.inputs, batch)
         streams = math.lcm(len(batch.seeds), LANES)
-        draws = batch.samples()
+        draws, copies = batch.samples(), streams // len(batch.seeds)
         length = noise.BLOCK if draws else _STEPS_PER_CALL
         for done in range(0, len(self.table), length):
             threads.stop_if_cancelled()
             rows = samples = self.table[done : done + length]
             if draws:
-                samples = next(draws).take(np.arange(streams) % len(batch.seeds), axis=-1)
+                samples = next(draws)
+                if copies > 1:
+                    samples = np.tile(samples, copies)
             addresses = buffers.ctypes.data, rows.ctypes.data, samples.ctypes.data
-            self.function(*addresses, batch.runs, len(rows), streams)
+            function(*addresses, batch.runs, len(rows), streams)
         ends = np.cumsum([len(row.before.lanes) for row in self.kernel.rows.values()])
         last = dict(zip(self.kernel.rows, np.split(buffers.swapaxes(0, 1), ends), strict=False))
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import NamedTuple
 
 from trajviz.engine.outcomes import FOLDS, folded, observe
@@ -26,7 +27,8 @@ class Kernel:
 
     source: str
     step: TracedStep
-    tolerance: Traced
+    limits: Traced
+    """The task's tolerance and steps."""
     rows: dict[str, Carried]
     """What each run keeps in its buffer, in order. A point takes two rows."""
     height: int
@@ -37,20 +39,29 @@ class Kernel:
     """Whether it has only operations that round as NumPy's do."""
 
 
-def printed(
+def kernel_for(
     task: Task, optimizer: Stepper, varied: Collection[str], watched: Mapping[str, str]
+) -> Kernel:
+    """The tolerance and the steps are data, and need no kernel of their own. Schedules do."""
+    general = replace(task, tolerance=0.0, steps=task.steps if task.schedule_for(optimizer) else 0)
+    return _printed(general, optimizer, tuple(varied), tuple(watched.items()))
+
+
+@lru_cache(maxsize=1024)
+def _printed(
+    task: Task, optimizer: Stepper, varied: Collection[str], folds: Collection[tuple[str, str]]
 ) -> Kernel:
     """Pass t observes the point that it starts from, and so shares the gradient with the rule.
 
     After steps + 1 passes, the row `previous` holds the final point and the records are whole.
     """
-    step = trace(task, optimizer, varied=varied)
+    step, watched = trace(task, optimizer, varied=varied), dict(folds)
     graph, xp, x = step.graph, Tracer(step.graph), step.x.before
     previous = graph.input("previous_x", "previous_y")
     rows = {"x": step.x, "previous": Carried(x, previous, x)}
     rows |= {f"state {name}": carried for name, carried in step.state.items()}
-    tolerance: Array = graph.input("tolerance")  # As data, it needs no kernel of its own.
-    observed = replace(task, tolerance=tolerance)
+    limits: Array = graph.input("tolerance", "last_step")
+    observed = replace(task, tolerance=limits[0], steps=limits[1])
     spent = graph.input("spent_so_far")
     if "spent" in watched:
         rows["spent so far"] = Carried(graph.lift(0.0), spent, spent + step.cost)
@@ -90,7 +101,7 @@ def printed(
     ]
     body = llvm.loop("run", 0, "%runs", LANES, each_block)
     source = llvm.module(["buffers", "table", "noise"], ["runs", "steps", "streams"], body)
-    return Kernel(source, step, tolerance, rows, len(memory.cells), columns, exact)
+    return Kernel(source, step, limits, rows, len(memory.cells), columns, exact)
 
 
 def _running_powers(step: TracedStep, parameters: list[int]) -> dict[int, Carried]:
@@ -105,6 +116,13 @@ def _running_powers(step: TracedStep, parameters: list[int]) -> dict[int, Carrie
     return powers
 
 
+def _width(part: Subgraph) -> int:
+    """More lanes at once, where the CPU would otherwise wait for each result in turn."""
+    if any(node.op == "loop" for node in part.graph.nodes):
+        return 32
+    return 8 if len(part.graph.nodes) < _LONG else 16
+
+
 class _Memory(NamedTuple):
     """The nodes in a block's buffer, in a row of the table, and in a step's noise."""
 
@@ -114,7 +132,7 @@ class _Memory(NamedTuple):
 
     def update(self, name: str, part: Subgraph, targets: list[int], step: object) -> list[str]:
         """A loop over the lanes of a block, which writes a subgraph's outputs to their cells."""
-        own, vector = f"%{name}.", llvm.Vector("double", 8 if len(part.graph.nodes) < _LONG else 16)
+        own, vector = f"%{name}.", llvm.Vector("double", _width(part))
         outer, inner = [], [f"{own}cells = getelementptr double, ptr %buffer, i64 %{name}"]
         for node, argument in zip(part.sources, part.arguments, strict=True):
             value = own + argument

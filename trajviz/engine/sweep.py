@@ -18,7 +18,6 @@ MAX_WORK = 10**12
 """Runs times steps in one experiment: roughly a quarter of an hour on two cores."""
 
 _PART = 8192
-_FEW_RUNS = 2000  # For these, compiling takes longer than running.
 
 Summary = Callable[[BatchResult], Mapping[str, Array]]
 Engine = Callable[[Batch, Summary, Mapping[str, str]], dict[str, Array]]
@@ -69,5 +68,4 @@ def rounds_as_numpy(batch: Batch, watched: Mapping[str, str]) -> bool:
 def _runner(batch: Batch, watched: Mapping[str, str]) -> "Runner":
     from trajviz.engine.compiled import runner
 
-    hasty = batch.runs < _FEW_RUNS
-    return runner(batch.task, batch.optimizer, tuple(batch.varied), tuple(watched.items()), hasty)
+    return runner(batch.task, batch.optimizer, tuple(batch.varied), tuple(watched.items()))

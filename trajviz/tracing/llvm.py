@@ -11,7 +11,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 import llvmlite.binding as binding
@@ -220,23 +220,39 @@ def compiled(source: str, *, hasty: bool = False) -> Callable[..., None]:
     A `hasty` one compiles in half the time and runs more slowly, to the same bits.
     """
     with _COMPILER:  # Threads often want the same kernel at the same moment.
-        return _compiled(source, 0 if hasty else 2)
+        made = _made(source)
+        if not (made and (hasty or False in made)):
+            made[hasty] = _compiled(source, 0 if hasty else 2)
+        return made[min(made)]
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=1024)
+def _made(source: str) -> dict[bool, Callable[..., None]]:
+    """The kernels of this source so far, by whether they are hasty."""
+    return {}
+
+
 def _compiled(source: str, effort: int) -> Callable[..., None]:
+    parsed = binding.parse_assembly(source)
+    count = len(list(parsed.get_function("kernel").arguments))
+    # An engine that did its own compiling would keep megabytes of tables for as long as its code.
+    code = binding.ObjectFileRef.from_data(_shared_machine(effort).emit_object(parsed))
+    engine = binding.create_mcjit_compiler(binding.parse_assembly(""), _machine(effort))
+    engine.add_object_file(code)
+    prototype = ctypes.CFUNCTYPE(None, *count * [ctypes.c_int64])
+    kernel: Any = prototype(engine.get_function_address("kernel"))
+    kernel.engine = engine  # The code lives as long as its engine.
+    return kernel
+
+
+def _machine(effort: int) -> binding.TargetMachine:
     binding.initialize_native_target()
     binding.initialize_native_asmprinter()
     cpu = features = ""
     with suppress(RuntimeError):  # Some systems hide the features; the baseline is always safe.
         features, cpu = binding.get_host_cpu_features().flatten(), binding.get_host_cpu_name()
     target = binding.Target.from_triple(binding.get_process_triple())
-    machine = target.create_target_machine(cpu=cpu, features=features, opt=effort, jit=True)
-    parsed = binding.parse_assembly(source)
-    count = len(list(parsed.get_function("kernel").arguments))
-    engine = binding.create_mcjit_compiler(parsed, machine)
-    engine.finalize_object()
-    prototype = ctypes.CFUNCTYPE(None, *count * [ctypes.c_int64])
-    kernel: Any = prototype(engine.get_function_address("kernel"))
-    kernel.engine = engine  # The code lives as long as its engine.
-    return kernel
+    return target.create_target_machine(cpu=cpu, features=features, opt=effort, jit=True)
+
+
+_shared_machine = cache(_machine)
