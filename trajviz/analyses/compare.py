@@ -2,8 +2,6 @@
 
 import textwrap
 from collections.abc import Sequence
-from dataclasses import replace
-from itertools import product
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,21 +9,15 @@ import numpy as np
 from trajviz.analyses import setup
 from trajviz.analyses.ranking import Ranking, Result, Score
 from trajviz.analyses.report import Report, settings_text
+from trajviz.analyses.tournament import Tournament, checks_of
 from trajviz.config.sweeps import Compare
-from trajviz.engine import threads
 from trajviz.engine.outcomes import Outcome
-from trajviz.engine.pace import Work
-from trajviz.engine.sweep import check_work
-from trajviz.engine.task import Task
 from trajviz.errors import InputError
 from trajviz.io.tables import Best, Table, listed, percent, short
 from trajviz.optimizers import specs
 from trajviz.optimizers.settings import joined
 from trajviz.surfaces import Rectangle, catalogue
-from trajviz.tuning import budgets, many_starts
-from trajviz.tuning.budgets import REPEATS, Budget
 from trajviz.tuning.space import Variation
-from trajviz.tuning.stored import Search, Tuning
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -33,32 +25,18 @@ if TYPE_CHECKING:
     from trajviz.plotting.layout import Layout
     from trajviz.plotting.ranking import Standings
 
-MAX_RESULTS = 50_000_000
-
-
-def checks_of(task: Task) -> dict[str, Task]:
-    """The task with other budgets and tolerances, each under its description."""
-    steps = max(1, task.steps // 5), 4 * task.steps
-    tighter = max(task.tolerance / 100, min(task.tolerance, 1e-12 * abs(task.surface.minimum)))
-    return {
-        **{f"{n:,} step{'s' * (n > 1)}": replace(task, steps=n) for n in steps},
-        "a tolerance 100 times looser": replace(task, tolerance=float(f"{100 * task.tolerance:g}")),
-        "a tolerance 100 times tighter": replace(task, tolerance=float(f"{tighter:g}")),
-    }
-
 
 class Comparison(Report[Compare]):
     """`results[surface][optimizer]` is a `Result`, and `ranking` orders the optimizers.
 
     `checks` holds such results for other budgets and tolerances, each tuned afresh where the
-    `budget` allows.
+    `budget` allows. Among more than eight optimizers, those far behind there get a shorter search.
     """
 
     def __init__(self, experiment: Compare) -> None:
         saved = setup.loaded(experiment.replace(on=experiment.on or catalogue.PAPER_SURFACES))
         region = Rectangle(*experiment.region) if experiment.region else None
         tasks = setup.make_tasks(saved.on, saved, _angles(experiment), region=region)
-        seed, count = experiment.seed, experiment.starts
         named = specs.resolve(experiment.optimizers)
         checked = experiment.checks and len(named) > 1
         variants = [{"": task, **(checks_of(task) if checked else {})} for task in tasks]
@@ -69,38 +47,10 @@ class Comparison(Report[Compare]):
         variations = [Variation.parse(text, self.optimizers) for text in experiment.vary]
         if any(variation.name == "lr" for variation in variations):
             raise InputError("lr is always tuned; vary names a further parameter, such as eps")
-        self.budget = budget = many_starts.budget_for(tasks, self.optimizers, variations)
-        sizes = budgets.shared_by(tasks, self.optimizers)
-        _check_size(experiment, len(tasks) * len(named), list(variants[0].values()), budget)
-
-        searches, starts, testing = [], [], []
-        for task, each in zip(tasks, variants, strict=True):
-            area = setup.feasible_part(region, task)
-            points = many_starts.random_starts(task, area, count, seed)
-            further = many_starts.random_starts(task, area, sizes.check_starts, seed + 2**33)
-            points = np.hstack([points, further[:, count:]])
-            for optimizer, (check, variant) in product(self.optimizers, each.items()):
-                search = many_starts.search(variant, optimizer, area, seed, budget, variations)
-                searches.append(
-                    search if budget.retunes or not check else Search(variant, optimizer, None)
-                )
-                starts.append(points[:, : sizes.check_starts] if check else points)
-                repeats = REPEATS * bool(search.run)
-                runs = starts[-1].shape[1] + repeats * sizes.repeat_starts
-                testing.append(Work(variant, optimizer, runs, 1 + repeats))
-        self.tuning = Tuning.of(saved, self.optimizers, searches, budget.__str__, testing)
+        tournament = Tournament(saved, variants, self.optimizers, variations)
+        self.budget = tournament.budget
+        self.tuning, self.checks = tournament.played()
         self.experiment = self.tuning.experiment
-
-        def measured_at(index: int) -> Result:
-            task, optimizer, *_ = searches[index]
-            found = self.tuning.found[index if budget.retunes else index - index % len(variants[0])]
-            return Result.measure(
-                task, optimizer, found, starts[index], seed, count, sizes.repeat_starts
-            )
-
-        measured = np.array(list(threads.mapped(measured_at, range(len(searches)), "testing")))
-        tables = measured.reshape(len(tasks), len(self.optimizers), -1).transpose(2, 0, 1).tolist()
-        self.checks: dict[str, list[list[Result]]] = dict(zip(variants[0], tables, strict=True))
         self.results = self.checks.pop("")
         self.ranking = Ranking.of(self.results)
 
@@ -283,12 +233,3 @@ def _standing(ranking: Ranking, index: int) -> tuple[str, str]:
     digits = 1 if max(each.mean for each in ranking.scores) >= 3 else 3
     cells = f"{score.mean:.{digits}f} ±{score.error:.{digits}f}", ranking.text(index)
     return (Best(cells[0]), Best(cells[1])) if index in ranking.leaders else cells
-
-
-def _check_size(experiment: Compare, pairs: int, variants: Sequence[Task], budget: Budget) -> None:
-    if pairs * experiment.starts > MAX_RESULTS:
-        raise InputError(f"surfaces x optimizers x starts is over the limit of {MAX_RESULTS:,}")
-    tuning = (budget.runs + REPEATS * budget.repeat_starts) * (experiment.tune != "off")
-    checks = sum(task.steps for task in variants[1:]) / experiment.steps
-    runs = tuning + experiment.starts + checks * (tuning + budget.check_starts)
-    check_work(pairs * runs, experiment.steps)

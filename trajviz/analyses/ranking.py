@@ -66,7 +66,7 @@ class Result:
 
         Starts past the first `count` only show whether arriving is rare or unheard of.
         """
-        optimizer, cost = optimizer.setting(**settings[0]), optimizer.cost
+        tuned, cost = optimizer.setting(**settings[0]), optimizer.cost
 
         def summary(result: BatchResult) -> dict[str, Array]:
             return {
@@ -77,16 +77,15 @@ class Result:
                 "scores": measure.score(result, cost),
             }
 
-        batch, watched = Batch.reported(task, optimizer, starts, seed), measure.watched(task, cost)
+        batch, watched = Batch.reported(task, tuned, starts, seed), measure.watched(task, cost)
         every = sweep(batch, summary, watched)
         reported = {name: values[:count] for name, values in every.items()}
-        own = cls(task, optimizer, **reported, arrives=bool(np.isfinite(every["reached_at"]).any()))
+        own = cls(task, tuned, **reported, arrives=bool(np.isfinite(every["reached_at"]).any()))
         if len(settings) == 1:
             return own
         varied = {name: np.array([each[name] for each in settings]) for name in settings[0]}
-        repeats = sweep(
-            batch[0 : min(repeat_starts, len(own.gap))].for_each(varied), summary, watched
-        )
+        some = replace(batch[0 : min(repeat_starts, len(own.gap))], optimizer=optimizer)
+        repeats = sweep(some.for_each(varied), summary, watched)
         score, success = (
             float(values.reshape(len(settings), -1).mean(axis=1).var(ddof=1))
             for values in (repeats["scores"], repeats["outcome"] == Outcome.REACHED)
@@ -147,9 +146,12 @@ class Score:
         sampling = self.by_start.var(ddof=1) / len(self.by_start)
         return Z * math.sqrt(sampling + self.tuning_variance)
 
+    def __sub__(self, other: "Score") -> "Score":
+        return Score(self.by_start - other.by_start, self.tuning_variance + other.tuning_variance)
+
     def beats(self, other: "Score") -> bool:
         """By a paired test, and by more than the margin."""
-        lead = Score(self.by_start - other.by_start, self.tuning_variance + other.tuning_variance)
+        lead = self - other
         margin = MARGIN if self.arrives or other.arrives else NEARNESS_MARGIN * self.mean
         return lead.mean > max(lead.error, margin)
 
@@ -195,6 +197,11 @@ class Ranking:
     def leaders(self) -> list[int]:
         """Those whom nobody beats."""
         return [index for index in self.order if self.spans[index][0] == 1]
+
+    def within(self, margin: float) -> list[int]:
+        """Those who may be less than `margin` behind the first."""
+        leads = (self.scores[self.order[0]] - score for score in self.scores)
+        return [index for index, lead in enumerate(leads) if lead.mean - lead.error < margin]
 
     def text(self, index: int) -> str:
         """Ties need not be transitive. Where they overlap, = would hide leads, so spans show."""

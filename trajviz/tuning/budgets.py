@@ -33,6 +33,8 @@ class Budget(NamedTuple):
     retunes: bool = True
     """Whether each check is tuned afresh."""
     few_decays: bool = False
+    screen: "Budget | None" = None
+    """A shorter search, good enough to show who is far behind."""
 
     @property
     def runs(self) -> int:
@@ -61,8 +63,16 @@ _BY_RATES = Budget(
     (Round(128, 8), Round(36, 32, 12, 1.5), Round(10, 96, 4, 0.7)), 192, 256, 1024, few_decays=True
 )
 
+_SCREEN = (
+    Round(96, 4),
+    Round(96, 8, 24, 2.0, 0.7),
+    Round(48, 16, 12, 1.2, 0.3),
+    Round(24, 32, 6, 0.7),
+    Round(6, 96, 3, 0.3),
+)
+
 BUDGETS = {
-    Stacking.COMPILED: Budget(_FULL, 1024, 1024, 4096),
+    Stacking.COMPILED: Budget(_FULL, 1024, 1024, 4096, screen=Budget(_SCREEN, 256, 256, 1024)),
     Stacking.SETTINGS: _BY_RATES,
     Stacking.RATES: _BY_RATES,
     Stacking.STARTS: Budget(

@@ -3,7 +3,7 @@
 import hashlib
 import re
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -47,10 +47,12 @@ class Tuning(Generic[Kind]):
         searches: Sequence[Search],
         method: Callable[[], str],
         afterwards: Sequence[pace.Work] = (),
+        longer: Callable[[list[list[Settings]]], Mapping[int, Search]] = lambda _: {},
     ) -> "Tuning[Kind]":
         """Run the searches, unless the experiment holds their values from the same question.
 
         The time that they and the work `afterwards` will take is announced, if it is long.
+        `longer` sees what they found, and gives searches that are to replace some of them.
         """
         experiment = experiment.replace(optimizers=list(map(Spec.of, optimizers)))
         stored = experiment.tuned
@@ -67,9 +69,10 @@ class Tuning(Generic[Kind]):
             if len(texts) != len(searches):
                 raise InputError("the tuned values do not match the optimizers; delete [tuned]")
         else:
-            results = threads.mapped(
-                lambda s: s.run() if s.run and wanted else [], searches, "tuning"
-            )
+            results = _found(searches) if wanted else [[{}] for _ in searches]
+            again = longer(results) if wanted else {}
+            for index, result in zip(again, _found([*again.values()]), strict=True):
+                results[index] = result
             texts = tuple("; ".join(map(joined, result)) for result in results)
             how = method() if any(texts) else ""
         if not any(texts):
@@ -126,6 +129,10 @@ class Tuning(Generic[Kind]):
         return vars(self) | {
             "searches": [search._replace(run=None, work=None) for search in self.searches]
         }
+
+
+def _found(searches: Sequence[Search]) -> list[list[Settings]]:
+    return list(threads.mapped(lambda s: s.run() if s.run else [{}], searches, "tuning"))
 
 
 def _placeless(value: Any) -> Any:
