@@ -3,7 +3,7 @@
 import copyreg
 import inspect
 from collections.abc import Iterable
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from itertools import chain
 from typing import Any, ClassVar
 
@@ -13,6 +13,7 @@ from torch import Tensor
 from trajviz.errors import InputError
 from trajviz.optimizers import Rule, loading
 from trajviz.torch import groups, peers, saved, sharding
+from trajviz.torch.edits import Edits
 from trajviz.torch.groups import MAXIMIZE, Group
 from trajviz.torch.pattern import HELD, ITERATE, Structure, pattern_of, structure_of
 from trajviz.torch.proving import proven
@@ -36,13 +37,14 @@ class RuleOptimizer(torch.optim.Optimizer):
         if options.get("lr") is None:
             options.pop("lr", None)
         self._sections: dict[Structure, Section] = {}
+        self._edits = Edits()
         super().__init__(params, groups.checked(self.rule, {}, options) | own)
         if sharder := sharding.blind_sharder(self._params()):
             self._refuse_a_share(sharder)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
-        self._sections = {}
+        self._sections, self._edits = {}, Edits()
 
     @classmethod
     def draws(cls) -> bool:
@@ -96,7 +98,7 @@ class RuleOptimizer(torch.optim.Optimizer):
             with guard, torch.enable_grad():
                 loss = closure()
             sections = self._sectioned()  # The closure may have set a rate.
-        with torch.no_grad():
+        with torch.no_grad(), self._keeping_edits(first.pattern.elsewhere):
             again = Reevaluation(self.param_groups, name, closure, resample, randomness)
             for section, valued in sections.items():
                 if needy and closure is None and self._is_blank():
@@ -108,18 +110,20 @@ class RuleOptimizer(torch.optim.Optimizer):
     @torch.no_grad()
     def eval(self) -> None:
         """Put the iterate into the parameters, for rules that take their gradient elsewhere."""
-        for p, state in self.state.items():
-            if ITERATE in state and HELD not in state:
-                state[HELD] = p.clone()
-                p.copy_(state[ITERATE])
-                self._sections = {}  # So that a step looks at the state, and refuses.
+        with self._keeping_edits(bool(self._edits.left)):
+            for p, state in self.state.items():
+                if ITERATE in state and HELD not in state:
+                    state[HELD] = p.clone()
+                    p.copy_(state[ITERATE])
+                    self._sections = {}  # So that a step looks at the state, and refuses.
 
     @torch.no_grad()
     def train(self) -> None:
         """Undo `eval`, to the bit."""
-        for p, state in self.state.items():
-            if HELD in state:
-                p.copy_(state.pop(HELD))
+        with self._keeping_edits(bool(self._edits.left)):
+            for p, state in self.state.items():
+                if HELD in state:
+                    p.copy_(state.pop(HELD))
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         restored: dict[Tensor, dict[str, Any]] = {}
@@ -141,6 +145,12 @@ class RuleOptimizer(torch.optim.Optimizer):
             ),
         ):
             super().load_state_dict(state_dict)
+
+    def _keeping_edits(self, needed: bool) -> AbstractContextManager[None]:
+        """Only a step begins to watch: after a checkpoint, the weights may yet be loaded."""
+        if not needed:
+            return nullcontext()
+        return self._edits.kept(self.state, next(iter(self._sectioned())).pattern.points)
 
     def _params(self) -> list[Tensor]:
         return [p for group in self.param_groups for p in group["params"]]

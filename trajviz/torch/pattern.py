@@ -50,6 +50,8 @@ class Pattern(NamedTuple):
     evaluations: int = 1
     wide: tuple[str, ...] = ()
     """The keys that hold tensors like their parameter, from the start or after one step."""
+    points: tuple[str, ...] = ()
+    """Those that begin as the weights themselves, and so are places."""
     random: bool = False
     loops: bool = False
     needs_loss: bool = False
@@ -158,6 +160,7 @@ def pattern_of(structure: Structure) -> Pattern:
     return pattern._replace(
         evaluations=1 + len(further),
         wide=tuple(key for key, entry in values if np.ndim(parts_of(entry, 1)[0])),
+        points=tuple(key for key, entry in keyed(state).items() if entry is x),
         random=oracle.draws > 0,
         loops=not isinstance(oracle.cost, int),
         needs_loss=bool(valued),
