@@ -8,7 +8,7 @@ import sympy
 import trajviz
 from tests.support import path_of, reference, task_on
 from trajviz import InputError
-from trajviz.surfaces import catalogue
+from trajviz.surfaces import Expression, catalogue
 from trajviz.surfaces.minima import Minima
 
 BOWL = 'formula = "(x - 1)^2 + y^2"\ndomain = [-3, 3, -3, 3]\nminima = [[1, 0]]\n'
@@ -159,3 +159,15 @@ def test_clipping_keeps_a_step_from_being_hurled_off_the_cliff():
         return np.hypot(*np.diff(path, axis=0).T).max()
 
     assert longest() > 5 > 0.31 > longest(clip=1)
+
+
+@pytest.mark.parametrize("x", [-700, -40, -30, -11.1, -10.9, 0, 3, 40, 800])
+def test_the_logarithms_of_sigmoid_and_softplus_keep_their_digits(x):
+    soft, other = np.logaddexp(0, x), np.logaddexp(0, -x)
+    expected = {
+        "-log(sigmoid(x))": (other, -np.exp(-soft)),
+        "log(softplus(x))": (np.log(soft), np.exp(-other) / soft),
+    }
+    for formula, pair in expected.items():
+        found = Expression(formula).value_and_slopes((x, 0))[:2]
+        assert found == pytest.approx(pair, rel=1e-10, abs=1e-15)

@@ -43,8 +43,15 @@ def power(xp: Tracer, base: Array, exponent: Array) -> Array:
     return half * half * base if exponent % 2 else half * half
 
 
+def _sigmoid(xp: Tracer, a: Array) -> Array:
+    """Small values keep their digits, since a loss often takes their logarithm."""
+    small = xp.exp(where(xp, a < 0, 1.0, -1.0) * a)
+    return where(xp, a < 0, small, 1.0) / (1 + small)
+
+
 def _softplus(xp: Tracer, a: Array) -> Array:
-    return where(xp, a > 37, a, xp.log(1 + xp.exp(a)))
+    e = xp.exp(a)
+    return where(xp, a > 37, a, where(xp, a < -11, e / (1 + e / 2), xp.log(1 + e)))
 
 
 @cache
@@ -79,7 +86,7 @@ ELEMENTARY: dict[str, Callable[..., Array]] = {
     "log1p": lambda xp, a: xp.log(1 + a),
     "expm1": lambda xp, a: xp.exp(a) - 1,
     "relu": lambda xp, a: xp.maximum(a, 0),
-    "sigmoid": lambda xp, a: (1 + xp.tanh(a / 2)) / 2,
+    "sigmoid": _sigmoid,
     "softplus": _softplus,
     "logaddexp": lambda xp, a, b: b + _softplus(xp, a - b),
     "erf": _erf,
