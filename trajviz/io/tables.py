@@ -14,6 +14,8 @@ import msgspec
 
 from trajviz.io import latex
 
+_SCRIPTSIZE = 92  # The characters that fit across a page in that type.
+
 
 class Best(str):
     """A cell that is set in bold."""
@@ -45,26 +47,40 @@ class Table:
         return "\n\n".join(filter(None, parts)) + "\n"
 
     def latex(self, label: str) -> str:
-        """A table environment that needs the booktabs package."""
+        """A table environment that needs the booktabs package. A wide one is folded to fit."""
         escape, label = latex.escaped, re.sub(r"[^A-Za-z0-9]+", "-", label).strip("-")
-        header, *rows = (" & ".join(row) + r" \\" for row in self._cells(escape, r"\textbf{{{}}}"))
+        table, headings = self, {}
+        if self._width() > _SCRIPTSIZE and not all(row[0] for row in self.rows):
+            headings = {place: row[0] for place, row in enumerate(self.rows) if row[0]}
+            table = Table(self.headers[1:], [row[1:] for row in self.rows])
+        if table._width() > _SCRIPTSIZE:
+            table = Table(table.headers, [[*map(_stacked, row)] for row in table.rows])
+        header, *rows = (" & ".join(row) + r" \\" for row in table._cells(_lines, r"\textbf{{{}}}"))
+        columns = "".join("r" if right else "l" for right in table._numeric())
+        for place, heading in headings.items():
+            span = rf"\multicolumn{{{len(columns)}}}{{l}}{{\emph{{{escape(heading)}}}}}"
+            rows[place] = f"{span} \\\\\n{rows[place]}"
         if not all(row[0] for row in self.rows):  # Rows are grouped under their first column.
-            rows[1:] = [r"\addlinespace " * (not row.startswith(" &")) + row for row in rows[1:]]
-        columns = "".join("r" if right else "l" for right in self._numeric())
-        width = sum(max(map(len, cells)) for cells in zip(self.headers, *self.rows, strict=True))
-        size = "footnotesize" if width <= 80 else "scriptsize" if width <= 92 else "tiny"
+            spaced = zip(self.rows[1:], rows[1:], strict=True)
+            rows[1:] = [r"\addlinespace " * bool(cells[0]) + row for cells, row in spaced]
+        width = table._width()
+        size = "footnotesize" if width <= 80 else "scriptsize" if width <= _SCRIPTSIZE else "tiny"
         return "\n".join(
             [
                 r"\begin{table*}",
                 rf"\caption{{{escape(' '.join(filter(None, [self.title, self.note])))}}}",
                 rf"\label{{tab:{label}}}",
-                rf"\centering\{size}\setlength{{\tabcolsep}}{{2.5pt}}",
+                rf"\smallskip\centering\{size}\setlength{{\tabcolsep}}{{2.5pt}}",
                 rf"\begin{{tabular}}{{{columns}}}",
                 *(r"\toprule", header, r"\midrule", *rows, r"\bottomrule"),
                 r"\end{tabular}",
                 "\\end{table*}\n",
             ]
         )
+
+    def _width(self) -> int:
+        columns = zip(self.headers, *self.rows, strict=True)
+        return sum(max(map(len, "\n".join(cells).split("\n"))) for cells in columns)
 
     def html(self) -> str:
         body = self._tabulated("unsafehtml", html.escape, "<b>{}</b>")
@@ -86,6 +102,17 @@ class Table:
         header, *rows = self._cells(escape, bold)
         align = ["right" if right else "left" for right in self._numeric()]
         return tabulate(rows, header, form, disable_numparse=True, colalign=align)
+
+
+def _stacked(cell: str) -> str:
+    """A list of settings, with a line for each."""
+    settings = re.fullmatch(r"\w+=[\w.+-]+(,\w+=[\w.+-]+)+", cell)
+    return cell.replace(",", "\n") if settings else cell
+
+
+def _lines(cell: str) -> str:
+    text = r"\\".join(map(latex.escaped, cell.split("\n")))
+    return rf"\begin{{tabular}}[t]{{@{{}}l@{{}}}}{text}\end{{tabular}}" if "\n" in cell else text
 
 
 def short(value: float | None, form: str = ".3g") -> str:
