@@ -47,3 +47,12 @@ def test_a_screened_comparison_is_rebuilt_without_tuning(crowd, tmp_path, monkey
 def test_a_rival_is_near_if_its_interval_reaches_the_margin():
     scores = [Score(np.full(4, mean), luck) for mean, luck in [(50, 0), (40, 0), (40, 9), (46, 0)]]
     assert Ranking(scores).within(5) == [0, 2, 3]
+
+
+def test_among_many_only_the_first_in_rank_have_a_curve_of_their_own(crowd):
+    report, figure = crowd[0], crowd[0].plot()
+    *first, last = (report.optimizers[index] for index in report.ranking.order)
+    names = [text.get_text() for text in figure.legends[0].get_texts()]
+    assert names == [*(optimizer.label for optimizer in first), "1 more"]
+    success = report.results[0][report.optimizers.index(last)].success
+    assert figure.axes[1].lines[-1].get_ydata()[-2] == pytest.approx(100 * success)

@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 from trajviz.optimizers.stepper import Stepper
 from trajviz.plotting import typography
 from trajviz.plotting.layout import Layout, Margins
-from trajviz.plotting.pens import pens
+from trajviz.plotting.pens import MOST_OVERLAID, pens
 from trajviz.plotting.scales import sequential
 from trajviz.plotting.style import Style
 from trajviz.tracing import Array
@@ -55,9 +55,14 @@ class Standings:
             ax.set_yticks(range(len(rows)), map(typography.literal, rows))
             title = ""
         margins = Margins(4.2, 1.2)
-        (ax,) = (cell.axes(height if beside else 0.5 * cell.width, margins) for cell in cells)
+        (ax,) = (
+            cell.axes(min(height, cell.width) if beside else 0.5 * cell.width, margins)
+            for cell in cells
+        )
         ax.set_title(layout.lettered("Data profile"))
-        layout.legend(self.draw_profile(ax, style), [o.label for o in self.optimizers])
+        lines = self.draw_profile(ax, style)
+        named = [o.label for o in self.optimizers[:MOST_OVERLAID]]
+        layout.legend(lines, named + [str(line.get_label()) for line in lines[MOST_OVERLAID:]])
 
     def draw_heat_map(self, ax: Axes, part: Array, names: Sequence[str], style: Style) -> None:
         """The scores on the surfaces numbered in `part`. The last part has the ranks beside it."""
@@ -84,15 +89,27 @@ class Standings:
         ax.tick_params(length=0)
 
     def draw_profile(self, ax: Axes, style: Style) -> list[Line2D]:
-        """The share of all runs, over all surfaces, that are solved within each budget."""
+        """The share of all runs, over all surfaces, that are solved within each budget.
+
+        Past the first few in rank, the curves are grey, and share the last of the lines returned.
+        """
         budgets = np.unique(np.linspace(0, self.budget, 501).round())
+        solved = [
+            100 * np.searchsorted(np.sort(costs), budgets, "right") / len(costs)
+            for costs in self.evaluations
+        ]
         lines = []
-        for index, pen in enumerate(pens(self.optimizers, style)):
-            costs = np.sort(self.evaluations[index])
+        for index, pen in enumerate(pens(self.optimizers[:MOST_OVERLAID], style)):
             label = typography.literal(self.optimizers[index].label)
-            line = pen.thinned(0.8).line(markevery=(0.03 * index, 0.25), label=label)
-            line.set_data(budgets, 100 * np.searchsorted(costs, budgets, "right") / len(costs))
-            lines.append(ax.add_line(line))
+            lines.append(pen.thinned(0.8).line(markevery=(0.03 * index, 0.25), label=label))
+            lines[-1].set_data(budgets, solved[index])
+        if rest := solved[MOST_OVERLAID:]:
+            points = np.vstack([np.c_[[*budgets, np.nan], [*each, np.nan]] for each in rest])
+            label = f"{len(rest)} more"
+            look: dict[str, Any] = dict(color=style.theme.contour, linewidth=0.4 * style.scale)
+            lines.append(Line2D(*points.T, label=label, **look))
+        for line in lines:
+            ax.add_line(line)
         ax.spines[["top", "right"]].set_visible(False)
         ax.set(xlim=(0, self.budget), ylim=(0, 101))
         ax.set(xlabel="evaluations", ylabel="runs solved (%)")
