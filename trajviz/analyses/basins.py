@@ -80,11 +80,11 @@ class BasinMap(Report[Basins]):
         self.steps = np.empty((count, side, side), np.float32)
         for index, optimizer in enumerate(self.optimizers):
             batch = Batch(task, optimizer, starts.reshape(2, -1), seeds=[experiment.seed])
-            found = sweep(batch, self._sorted, DECISIVE | RESTING)
+            found = sweep(batch, self._classified, DECISIVE | RESTING)
             self.final[index].reshape(-1, 2).T[:] = found["final"]
             self.basin[index].flat, self.steps[index].flat = found["basin"], found["steps"]
 
-    def _sorted(self, result: BatchResult) -> dict[str, Array]:
+    def _classified(self, result: BatchResult) -> dict[str, Array]:
         """Each run's `final` point, its `basin`, and the `steps` that it took to get there."""
         outcome, minima = result.outcome, self.minima
         basin = _BY_OUTCOME[outcome]

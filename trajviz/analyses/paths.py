@@ -75,7 +75,7 @@ class Paths(Report[Run]):
         return self.task.surface.stem
 
     def plot(self, ax: Any = None, **options: Unpack[PlotOptions]) -> Any:
-        """Draw these paths, with any option of `trajviz.plot`. No look has them tuned again."""
+        """Draw these paths, with any option of `trajviz.plot`. A new look keeps the rates."""
         if isinstance(self.experiment, Plot) and not options:
             return super().plot(ax)
         shared = Plot.fields().keys() & self.experiment.fields().keys()

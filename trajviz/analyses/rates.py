@@ -118,9 +118,8 @@ class MeasuredRates(Report[Rates]):
 
     def draw(self, layout: "Layout") -> None:
         from trajviz.plotting.decay import draw_decay
-        from trajviz.plotting.layout import Margins
+        from trajviz.plotting.layout import Margins, fit_title
         from trajviz.plotting.pens import pens
-        from trajviz.plotting.scene import fit_title
 
         style, margins = layout.style, Margins(4.7, 1.2)
         ax = layout.axes(min(0.8 * layout.inner_width(margins), 21 * style.em), margins)

@@ -120,9 +120,8 @@ class Task:
     def summary(self, origin: str = "") -> str:
         """The steps, where they start from, and the conditions, as one phrase."""
         few = len(self.starts) < 4
-        origin = origin or (
-            " and ".join(map(point_text, self.starts)) if few else f"{len(self.starts)} starts"
-        )
+        *first, last = map(point_text, self.starts) if few else [f"{len(self.starts)} starts"]
+        origin = origin or " and ".join(filter(None, [", ".join(first), last]))
         steps = f"{self.steps} step{'s' * (self.steps > 1)} from {origin}"
         return ", ".join([steps, *self.conditions()])
 

@@ -9,11 +9,10 @@ from matplotlib.transforms import Affine2D
 
 from trajviz.config import Appearance
 from trajviz.optimizers.stepper import Stepper
-from trajviz.plotting.basin_map import HUES
 from trajviz.plotting.heights import LEVELS, RANKS, SPACINGS
 from trajviz.plotting.paths import MILESTONES
 from trajviz.plotting.pens import Pen, pens, slots, styling
-from trajviz.plotting.style import THEMES, Style
+from trajviz.plotting.style import HUES, THEMES, Style
 
 # Namesakes take every colour in turn, in the order in which the figures settle a clash.
 _NAMESAKES = [""] * len(THEMES["light"].palette)

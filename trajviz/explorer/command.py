@@ -1,6 +1,5 @@
 """What the page needs in order to write a `trajviz plot` line."""
 
-import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -43,8 +42,10 @@ def _needs(sources: Iterable[str]) -> dict[str, list[str]]:
     for source in sources:
         if source == WITHHELD or loading.is_in_no_file(source):
             needs["unnamed"].append("the data" if source == WITHHELD else source.split(".")[-1])
-        elif found := re.match(r"(.+\.py)(:\w+)?$|.+\.(toml|csv|tsv|txt|dat)$", source, re.I):
-            needs["files"].append(found[1] or source)
+        elif code := loading.IN_FILE.fullmatch(source):
+            needs["files"].append(code["file"])
+        elif files.suffix_of(source) in ("toml", "csv", "tsv", "txt", "dat"):
+            needs["files"].append(source)
     return needs
 
 

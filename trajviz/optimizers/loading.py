@@ -7,9 +7,10 @@ import re
 import sys
 import traceback
 import zlib
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from itertools import accumulate
 from pathlib import Path
+from types import CodeType
 from typing import Any, NamedTuple
 
 from trajviz.errors import InputError, unknown
@@ -18,6 +19,11 @@ from trajviz.optimizers.wrapper import around
 
 _PREFIX = "_trajviz_"
 _PACKAGE = str(Path(__file__).parents[1])
+
+IN_FILE = re.compile(
+    r"(?P<file>[^=]+?\.py)(?::(?P<name>\w+)(?=:|$))?(?::(?P<settings>.*))?", re.DOTALL
+)
+"""How users name code: FILE.py, then :NAME and, for an optimizer, :SETTINGS if they wish."""
 
 Place = tuple[str, int]
 
@@ -30,6 +36,13 @@ def files_of(kind: Any) -> set[str]:
         code.co_filename for code in codes if code and not code.co_filename.startswith(_PACKAGE)
     }
     return files | files_of(kind.wraps) if hasattr(kind, "wraps") else files
+
+
+def names_in(code: CodeType) -> Iterator[str]:
+    """The globals and attributes that it mentions, in its nested functions too."""
+    yield from code.co_names
+    for inner in filter(inspect.iscode, code.co_consts):
+        yield from names_in(inner)
 
 
 def place_of(kind: type) -> Place:

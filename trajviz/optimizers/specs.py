@@ -23,10 +23,6 @@ from trajviz.optimizers.wrapper import Wrapper, around
 MAX_OPTIMIZERS = 200
 MAX_SPEC_LENGTH = 1000
 
-_FILE = re.compile(
-    r"(?P<file>[^=]+?\.py)(?::(?P<name>\w+)(?=:|$))?(?::(?P<settings>.*))?", re.DOTALL
-)
-
 
 class Spec(str):
     """An optimizer's text that remembers it, since a class from a notebook has no file to load."""
@@ -53,7 +49,7 @@ def names_code(spec: Any) -> bool:
     if not isinstance(spec, str):
         return False
     name, _, text = spec.partition(":")
-    if _FILE.fullmatch(spec) or "." in name:
+    if loading.IN_FILE.fullmatch(spec) or "." in name:
         return True
     return names_code(parse_settings(text).get("inner"))
 
@@ -92,7 +88,7 @@ def _expand(spec: Any) -> list[Stepper]:
     if len(spec) > MAX_SPEC_LENGTH:
         raise InputError(f"an optimizer is over the limit of {MAX_SPEC_LENGTH} characters")
     check_text("optimizer", spec)
-    if match := _FILE.fullmatch(spec):
+    if match := loading.IN_FILE.fullmatch(spec):
         name, kind = loading.from_file(match["file"], match["name"] or "")
         source = f"{portable(match['file'])}:{name}"
         return [_configured(source, kind, parse_settings(match["settings"] or ""))]
@@ -165,7 +161,7 @@ def _check_for_other_rule(kind: type[Rule], settings: Mapping[str, Any]) -> None
 
 def _class_or_value(value: Any) -> Any:
     """A setting such as base_optimizer=torch.optim.SGD names a class."""
-    if isinstance(value, str) and (match := _FILE.fullmatch(value)):
+    if isinstance(value, str) and (match := loading.IN_FILE.fullmatch(value)):
         return loading.from_file(match["file"], match["name"] or "")[1]
     if isinstance(value, str) and re.fullmatch(r"([a-z_]\w*\.)+[A-Z]\w*", value):
         return loading.from_import_path(value)

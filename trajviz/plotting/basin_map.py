@@ -13,15 +13,13 @@ from matplotlib.patches import Patch
 from trajviz.engine.task import Task
 from trajviz.plotting import paths, typography
 from trajviz.plotting.contours import Panel, label_plane, tick_room
-from trajviz.plotting.layout import Layout, Margins
+from trajviz.plotting.layout import Layout, Margins, fit_title
 from trajviz.plotting.scales import add_bar
-from trajviz.plotting.scene import fit_title
-from trajviz.plotting.style import THEMES, Style
+from trajviz.plotting.style import HUES, THEMES, Style
 from trajviz.surfaces import Rectangle
 from trajviz.surfaces.minima import Minima
 from trajviz.tracing import Array
 
-HUES = (4, 5, 1, 3, 2, 11, 7, 6, 8, 10, 9)  # Positions in the palette, the most distinct first.
 _PATTERNS = ("....", "////", "\\\\\\\\", "----", "||||", "xxxx", "++++", "oo")
 _NAMED = len(_PATTERNS)
 _PALEST = 0.3

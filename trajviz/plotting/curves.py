@@ -7,9 +7,8 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from trajviz.plotting import typography
-from trajviz.plotting.layout import Layout, Margins
+from trajviz.plotting.layout import Layout, Margins, fit_title
 from trajviz.plotting.pens import Pen
-from trajviz.plotting.scene import fit_title
 from trajviz.tracing import Array
 
 _MARGINS = Margins(left=4.6, right=1.2)

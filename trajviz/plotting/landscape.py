@@ -14,9 +14,8 @@ from trajviz.plotting.contours import draw_contours, label_plane
 from trajviz.plotting.curves import frame
 from trajviz.plotting.figure import RecipeFigure
 from trajviz.plotting.heights import HeightGrid
-from trajviz.plotting.layout import Layout, Margins
+from trajviz.plotting.layout import Layout, Margins, fit_title
 from trajviz.plotting.pens import Pen, pens
-from trajviz.plotting.scene import fit_title
 from trajviz.plotting.style import Style
 from trajviz.surfaces import Rectangle
 from trajviz.tracing import Array

@@ -20,6 +20,7 @@ from matplotlib.transforms import Affine2D, Bbox
 
 from trajviz.plotting import notes, typography
 from trajviz.plotting.figure import RecipeFigure
+from trajviz.plotting.style import Style
 
 _LINE = 1.25  # The height of a line of text, in units of its size.
 
@@ -219,3 +220,7 @@ class Layout:
             bottom = 1 - box.y1 / height
             ax.set_position((box.x0 / width, bottom, box.width / width, box.height / height))
         return self.figure
+
+
+def fit_title(ax: Axes, title: str, width: float, style: Style) -> None:
+    ax.set_title(typography.literal(typography.shortened(title, style.venue.text, width)))

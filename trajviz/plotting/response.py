@@ -12,10 +12,9 @@ from matplotlib.patches import Patch, Rectangle
 from trajviz.engine.task import Task
 from trajviz.optimizers.stepper import Stepper
 from trajviz.plotting import typography
-from trajviz.plotting.layout import Layout, Margins
+from trajviz.plotting.layout import Layout, Margins, fit_title
 from trajviz.plotting.pens import pens
 from trajviz.plotting.scales import add_bar, sequential
-from trajviz.plotting.scene import fit_title
 from trajviz.plotting.style import Style
 from trajviz.tracing import Array
 from trajviz.tuning.space import Scale

@@ -28,17 +28,13 @@ from trajviz.plotting.contours import (
     tick_room,
 )
 from trajviz.plotting.heights import HeightGrid
-from trajviz.plotting.layout import Layout, Margins
+from trajviz.plotting.layout import Layout, Margins, fit_title
 from trajviz.plotting.pens import Pen, pens
 from trajviz.plotting.relief import Relief, draw_relief
 from trajviz.plotting.style import Style
 from trajviz.plotting.views import shaped, view_of
 from trajviz.surfaces import Rectangle
 from trajviz.surfaces.surface import point_text
-
-
-def fit_title(ax: Axes, title: str, width: float, style: Style) -> None:
-    ax.set_title(typography.literal(typography.shortened(title, style.venue.text, width)))
 
 
 @dataclass(frozen=True)

@@ -83,6 +83,9 @@ class Theme(NamedTuple):
     """Whether the ground is a shaded relief, on which lines need a halo."""
 
 
+HUES = (4, 5, 1, 3, 2, 11, 7, 6, 8, 10, 9)
+"""Positions in a palette for telling areas apart, the most distinct first."""
+
 _BLUES = ("#F4F7FA", "#A9CBE3", "#2F7FB5", "#0B2F57")
 THEMES = {
     "light": Theme(

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from trajviz.surfaces.symbolic import library_of, names_used
+from trajviz.surfaces.symbolic import library_of, values_used
 from trajviz.tracing import Array
 
 Many = Callable[[Array], Array]
@@ -40,10 +40,7 @@ def libraries_of(function: Any) -> set[str]:
             if callable(value):
                 pending += [getattr(value, name, None) for name in _WRAPPED]
             if inspect.isfunction(value) and library_of(value) not in _NUMERICAL:
-                pending += [
-                    *names_used(value).values(),
-                    *inspect.getclosurevars(value).nonlocals.values(),
-                ]
+                pending += values_used(value)
                 found.update(value.__code__.co_names)
     return found
 

@@ -24,11 +24,7 @@ def domain_of(function: Any) -> Rectangle | None:
     """The extent of a scipy interpolator: the function itself, or one that bounds its values."""
     if not inspect.isfunction(function):
         return _extent(function)
-    used = [
-        *symbolic.names_used(function).values(),
-        *inspect.getclosurevars(function).nonlocals.values(),
-    ]
-    for extent in filter(None, map(_extent, used)):
+    for extent in filter(None, map(_extent, symbolic.values_used(function))):
         with suppress(Exception):
             inner, outer = (
                 Caller(function).looped(np.array(points))

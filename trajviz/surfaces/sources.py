@@ -9,13 +9,12 @@ from trajviz.config.surface_file import SurfaceFile
 from trajviz.errors import InputError, unknown
 from trajviz.io import files
 from trajviz.io.tables import listed
+from trajviz.optimizers import loading
 from trajviz.surfaces import catalogue
 from trajviz.surfaces.formula import parse
 from trajviz.surfaces.function import TRACED, Expression, Function
 from trajviz.surfaces.rectangle import Rectangle
 from trajviz.surfaces.tokens import canonical, tokenise
-
-_PYTHON_FILE = re.compile(r"(?P<file>[^=]+?\.py)(?::(?P<name>\w+))?")
 
 
 class Code(str):
@@ -26,14 +25,14 @@ class Code(str):
 
     @classmethod
     def of(cls, given: Any) -> "Code":
-        from trajviz.optimizers import loading
-
         if isinstance(given, Code):
             return given
         member = given
         if not isinstance(given, str):
             text = loading.source_of(given)
-        elif match := _PYTHON_FILE.fullmatch(given):
+        elif match := loading.IN_FILE.fullmatch(given):
+            if match["settings"] is not None:
+                raise InputError(f"cannot read {given!r}; write FILE.py:NAME, and use --set")
             name, member = loading.from_file(match["file"], match["name"] or "")
             text = f"{files.portable(match['file'])}:{name}"
         else:
@@ -49,7 +48,7 @@ class Code(str):
 
 
 def names_code(surface: str) -> bool:
-    return bool(_PYTHON_FILE.fullmatch(surface))
+    return bool(loading.IN_FILE.fullmatch(surface))
 
 
 def table_of(data: Any, formula: str | None) -> Any:

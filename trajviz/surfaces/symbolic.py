@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from trajviz.optimizers.loading import names_in
 from trajviz.surfaces import vocabulary
 from trajviz.surfaces.formula import Parsed
 from trajviz.surfaces.vocabulary import ALIASES, ELEMENTARY
@@ -147,13 +148,14 @@ def library_of(value: Any) -> str:
     return str(module or type(value).__module__).partition(".")[0]
 
 
-def names_used(function: Any) -> Mapping[str, Any]:
-    """The globals that a function's code mentions, its nested functions' too."""
-    codes, names = [function.__code__], set()
-    for code in codes:
-        names.update(code.co_names)
-        codes += [constant for constant in code.co_consts if isinstance(constant, types.CodeType)]
+def _globals_used(function: Any) -> Mapping[str, Any]:
+    names = set(names_in(function.__code__))
     return {name: value for name, value in function.__globals__.items() if name in names}
+
+
+def values_used(function: Any) -> list[Any]:
+    """The globals that it mentions, and what it has closed over."""
+    return [*_globals_used(function).values(), *inspect.getclosurevars(function).nonlocals.values()]
 
 
 def _standing_in(value: Any, library: _Library, copies: dict[int, Any]) -> Any:
@@ -179,7 +181,7 @@ def _standing_in(value: Any, library: _Library, copies: dict[int, Any]) -> Any:
     scope = {**function.__globals__, "float": lambda x: x if isinstance(x, _Symbol) else float(x)}
     cells = tuple(types.CellType() for _ in function.__closure__ or ())
     copy = copies[id(value)] = types.FunctionType(function.__code__, scope, closure=cells)
-    scope.update({k: _standing_in(v, library, copies) for k, v in names_used(function).items()})
+    scope.update({k: _standing_in(v, library, copies) for k, v in _globals_used(function).items()})
     for cell, original in zip(cells, function.__closure__ or (), strict=True):
         cell.cell_contents = _standing_in(original.cell_contents, library, copies)
     copy.__defaults__ = tuple(_standing_in(v, library, copies) for v in function.__defaults__ or ())

@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any, Literal
 
 import torch
@@ -66,6 +67,7 @@ def switch(instance: torch.optim.Optimizer, mode: Literal["train", "eval"]) -> N
     getattr(instance, mode, tuple)()
 
 
+@lru_cache(maxsize=64)
 def _begins_with_closure(optimizer: Stepper) -> bool:
     """Whether it evaluates at the present weights itself. SAM classes expect that to be done."""
     p, places = torch.ones(2, 2, requires_grad=True), []

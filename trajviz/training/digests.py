@@ -13,6 +13,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from trajviz.optimizers.loading import names_in
+
 _LIBRARIES = (sysconfig.get_path("stdlib"), Path(torch.__file__).parent, Path(__file__).parents[1])
 
 
@@ -77,19 +79,13 @@ def _function(function: FunctionType) -> Iterator[Any]:
         yield from _release(home, function.__qualname__)
         return
     yield from (function.__code__, function.__defaults__, function.__kwdefaults__)
-    names, scopes = list(_names(function.__code__)), [function.__globals__]
+    names, scopes = list(names_in(function.__code__)), [function.__globals__]
     for scope in scopes:  # It grows by the user's other modules, such as `settings.WARMUP`.
         for value in (scope[name] for name in names if name in scope):
             yield value
             mine = inspect.ismodule(value) and not _installed(value.__name__)
             if mine and all(known is not vars(value) for known in scopes):
                 scopes.append(vars(value))
-
-
-def _names(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for inner in filter(inspect.iscode, code.co_consts):
-        yield from _names(inner)
 
 
 def _installed(module: str) -> bool:

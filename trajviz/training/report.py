@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -188,18 +189,19 @@ class Training(Report[Train]):
 
     def save(self, path: files.PathLike) -> None:
         """Write everything into a folder; or one file, if `path` has a known suffix."""
-        kind = files.suffix_of(path)
-        one_file = kind in (*PICTURES, *TABLES, "toml")
-        if one_file:
+        if (kind := files.suffix_of(path)) in (*PICTURES, *TABLES):
             files.check_output(path, [kind])
-        if kind != "toml":
-            self.run(None if one_file else path)
-        if not self.leads:
-            return None
-        if kind in (*PICTURES, *TABLES):
-            return self.write(path, kind)
-        if kind == "toml":
-            return super().save(path)
+            self.run(None)
+            write: Callable[[files.PathLike], None] = partial(self.write, kind=kind)
+        elif kind == "toml":
+            write = super().save
+        else:
+            self.run(path)
+            write = self._write_folder
+        if self.leads:
+            write(path)
+
+    def _write_folder(self, path: files.PathLike) -> None:
         folder = files.make_folder(path)
         files.write(folder / "experiment.toml", self.recipe)
         files.write(folder / "summary.csv", self.to_csv())
@@ -216,7 +218,6 @@ class Training(Report[Train]):
             picture = figure()
             for kind in ("png", "pdf"):
                 picture.savefig(folder / f"{name}.{kind}")
-        return None
 
     def _job(self, optimizer: Stepper) -> Job:
         return Job(optimizer, self.experiment.seed, fused=self.experiment.fused)

@@ -1,11 +1,9 @@
 // A switch and sliders for each optimizer, under the controls of the problem.
 
-import { find, fromTemplate, setStyles, setText } from "./dom.js";
+import { find, fromTemplate, setStyles, setText, simplified } from "./dom.js";
 import { problemControls } from "./problem.js";
 import { labelOf, outcomeOf } from "./runs.js";
 import { slider, stopsAbout } from "./slider.js";
-
-export const simplified = (text) => text.toLowerCase().replace(/[\s_-]/g, "");
 
 /** Builds the controls for the current tab, and returns what brings them up to date. */
 export function buildControls(app) {

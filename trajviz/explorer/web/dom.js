@@ -10,6 +10,9 @@ export function element(tag, properties, ...children) {
   return made;
 }
 
+/** For matching what the reader types against a name. */
+export const simplified = (text) => text.toLowerCase().replace(/[\s_-]/g, "");
+
 export function setText(node, text) {
   if (node.textContent !== text) node.textContent = text;
 }

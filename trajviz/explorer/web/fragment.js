@@ -1,6 +1,6 @@
 // The state in the URL's fragment. Only what differs from the opening state is written.
 
-import { simplified } from "./controls.js";
+import { simplified } from "./dom.js";
 import { notify } from "./notice.js";
 import { parseNumber, parseNumbers } from "./numbers.js";
 import { ELEVATIONS } from "./relief.js";
