@@ -226,3 +226,15 @@ def test_a_figure_never_holds_the_rows_and_an_experiment_file_does(tmp_path):
     paths.save(tmp_path / "a.toml")
     assert "Ann" not in (tmp_path / "a.toml").read_text()
     assert repr(trajviz.render(tmp_path / "a.toml")) == repr(paths)
+
+
+def test_columns_in_their_own_units_get_a_fitting_view_and_advice_that_works():
+    height = np.linspace(150, 190, 21)
+    data = dict(height=height, weight=0.8 * height - 68)
+    with pytest.warns(trajviz.errors.Caution, match="condition number of 6e6") as caught:
+        raw = trajviz.run("(w*height + b - weight)^2", "sgdm", data=data)
+    assert raw.task.surface.view == pytest.approx((-1.2, 1.2, -100, 100))
+    scaled = str(caught[0].message).partition("as in ")[2]
+    assert scaled == "(height - 170)/12"
+    again = trajviz.run(f"(w*{scaled} + b - weight)^2", "sgdm", data=data)
+    assert again[0].outcome_text.startswith("reached") and "reached" not in raw[0].outcome_text

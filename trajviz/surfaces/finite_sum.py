@@ -2,17 +2,21 @@
 
 import copy
 import hashlib
+import warnings
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 
 import numpy as np
 
+from trajviz.errors import Caution
+from trajviz.io.tables import short
 from trajviz.surfaces.formula import Parsed
 from trajviz.surfaces.function import Expression, Function, Speed
 from trajviz.tracing import NUMPY, Array, Namespace, Subgraph, Traced
 
 _FEW_ROWS = 32  # So few are written out in a trace.
 _MANY_ROWS = 5000
+_HOPELESS = 1e5  # At this condition number, even the best momentum needs thousands of steps.
 _WIDTH = 16
 _POINTS_AT_ONCE = 2048
 
@@ -40,6 +44,19 @@ class FiniteSum(Function):
         batch = copy.copy(self)
         batch._blocks = self._padded(rows)
         return batch
+
+    def warn_if_unscaled(self, minimum: Array) -> None:
+        """Columns in their own units can make a valley so narrow that every method stalls."""
+        xx, xy, yy = np.nan_to_num(self.hessian(minimum))
+        low, high = np.linalg.eigvalsh([[xx, xy], [xy, yy]])
+        if 1e-14 * high < low < high / _HOPELESS:
+            name, cells = self.loss.parsed.columns[0], self.table[0]
+            message = (
+                f"the loss has a condition number of {short(high / low, '.0e')}, so most "
+                "optimizers will crawl; it usually helps to centre and scale the inputs, as in "
+                f"({name} - {short(cells.mean())})/{short(cells.std(), '.2g')}"
+            )
+            warnings.warn(message.replace("- -", "+ "), Caution, stacklevel=2)
 
     def _padded(self, rows: Array) -> tuple[Array, int]:
         """Shape (streams, blocks, columns + 1, _WIDTH), with 1 or 0 last for row or padding."""

@@ -14,6 +14,7 @@ from trajviz.optimizers.settings import written
 from trajviz.surfaces import sources
 from trajviz.surfaces.constraints import Box, Constraint
 from trajviz.surfaces.descent import descend, heights
+from trajviz.surfaces.finite_sum import FiniteSum
 from trajviz.surfaces.function import Function
 from trajviz.surfaces.minima import USUAL, Survey, relief
 from trajviz.surfaces.rectangle import Rectangle
@@ -44,6 +45,8 @@ def load_surface(given: str | SurfaceFile, conditions: Conditions) -> Surface:
         minimum = _stated_minimum(entry, function, domain)
     else:
         lowest, minima, minimum = survey(domain).lowest(domain)
+    if isinstance(function, FiniteSum) and len(minima):
+        function.warn_if_unscaled(minima[0])
     view = view or domain
     return Surface(
         name=entry.name or function.formula,

@@ -106,14 +106,13 @@ class Survey:
         return counted & (self.values <= least + 1e-12 * abs(least) + slack * self.unit)
 
     def domain(self) -> Rectangle:
-        """A square about the origin that holds the nearest lowest minima, or else a small one."""
+        """A region about the origin that holds the nearest lowest minima, or else a small one."""
         for square in (*SQUARES, Rectangle.square(_FAR)) if self.limit is None else ():
             shell = square.scaled(0.95)
             tied = self.ties(1e-4, shell if self.unbounded else None) & shell.holds(self.points)
             if tied.any():
                 points, _ = distinct(self.points[:, tied], self.values[tied], square.size / 200)
-                reach = np.sort(np.abs(points).max(axis=1))[:4].max()
-                return Rectangle.square(float(f"{max(USUAL.right, 1.5 * reach):.2g}"))
+                return _framing(self.function, points[np.abs(points).max(axis=1).argsort()[:4]])
         squares = (USUAL, *SQUARES)
         return next(s for s in squares if np.isfinite(heights(self.function, s.grid(121))).any())
 
@@ -133,6 +132,19 @@ class Survey:
         kind = Lowest.LOCAL if self.unbounded else Lowest.FOUND
         least = float(heights(self.function, self.points[:, shown]).min())
         return kind, points, least if abs(least) > 1e-15 * self.unit else 0.0
+
+
+@np.errstate(all="ignore")
+def _framing(function: Function, minima: Array) -> Rectangle:
+    """A square about the origin. But data has units, so there a far steeper axis is shorter."""
+    least = 1.5 * np.abs(minima).max(axis=0)
+    halves = np.full(2, max(USUAL.right, *least))
+    if function.table is not None:
+        bends = np.array(function.hessian(minima[0])[::2])
+        short = np.maximum(least, halves * np.sqrt(bends.min() / bends))
+        halves = np.where((short > 0) & (short < halves / 5), short, halves)
+    x, y = (float(f"{half:.2g}") for half in halves)
+    return Rectangle(-x, x, -y, y)
 
 
 def _scale(points: Array, least: float) -> Array:

@@ -11,6 +11,7 @@ from trajviz.io import files
 from trajviz.io.tables import listed
 from trajviz.optimizers import loading
 from trajviz.surfaces import catalogue
+from trajviz.surfaces.finite_sum import FiniteSum
 from trajviz.surfaces.formula import parse
 from trajviz.surfaces.function import TRACED, Expression, Function
 from trajviz.surfaces.rectangle import Rectangle
@@ -159,8 +160,6 @@ def _from_python(
 
 
 def _from_data(formula: str, constants: dict[str, float], table: Any) -> Function:
-    from trajviz.surfaces.finite_sum import FiniteSum
-
     spellings = [canonical(name) for name in table.names]
     columns = f"the columns are {listed([*filter(None, table.names)] or ['unnamed'], 12)}"
     try:
