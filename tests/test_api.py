@@ -164,3 +164,22 @@ def test_showing_a_figure(backend, code, shown, tmp_path):
         text=True,
     )
     assert done.stdout == shown or done.stderr.endswith(shown), done
+
+
+@pytest.mark.parametrize(
+    ("optimizer", "options", "advice"),
+    [
+        ("adam", dict(learning_rate=0.1), "'adam:lr=0.1'"),
+        ("adam", dict(xlim=(0, 1)), "did you mean 'view'"),
+        ("adam", dict(x0=(0, 1)), "did you mean 'start'"),
+        ("Momentum", {}, "did you mean 'sgdm'"),
+    ],
+)
+def test_what_other_tools_call_things_leads_to_our_names(optimizer, options, advice):
+    with pytest.raises(trajviz.InputError, match=advice):
+        trajviz.plot("booth", optimizer, **options)
+
+
+def test_a_rate_as_a_flag_is_shown_its_place(cli):
+    done = cli("plot", "booth", "adam", "--lr", "0.1")
+    assert done.status == 2 and "'adam:lr=0.1'" in done.err

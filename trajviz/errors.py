@@ -8,9 +8,24 @@ from collections.abc import Iterable
 class InputError(ValueError):
     """Something that the user gave cannot be used. The message is one line and names the cause."""
 
+    def _render_traceback_(self) -> list[str]:
+        """What a notebook shows. Frames inside trajviz would only bury the message."""
+        return [f"InputError: {self}"]
+
 
 class Caution(UserWarning):
     """The result stands, but it may not be what the user meant."""
+
+
+_SYNONYMS = {
+    "sgd": "gd gradientdescent",
+    "sgdm": "momentum heavyball sgdmomentum",
+    "nesterov": "nag",
+    "start": "x0 init initial initialpoint",
+    "steps": "iterations iters niter maxiter nsteps numsteps epochs",
+    "view": "xlim ylim xrange yrange bounds limits extent",
+}
+"""What other tools call our optimizers and options."""
 
 
 def simplified(name: str) -> str:
@@ -23,7 +38,16 @@ def hint(name: str, choices: Iterable[str], nearness: float = 0.6) -> str:
     """The end of a message, which names a valid choice if one is really near."""
     valid = {choice.casefold(): choice for choice in choices}
     nearest = difflib.get_close_matches(name[:60].casefold(), valid, 1, nearness)
+    nearest = [k for k in valid if simplified(name) in _SYNONYMS.get(k, "").split()] or nearest
     return f"; did you mean {valid[nearest[0]]!r}?" if nearest else ""
+
+
+def refuse_loose_rate(key: str) -> None:
+    """Newcomers expect the rate to be an option of the command."""
+    if simplified(key) in ("lr", "learningrate", "stepsize"):
+        raise InputError(
+            "a rate goes with its optimizer, as in 'adam:lr=0.1'; without, it is tuned"
+        )
 
 
 def unknown(kind: str, name: str, choices: Iterable[str]) -> InputError:

@@ -241,7 +241,8 @@ def _working(function: Any, name: str, points: Array) -> tuple[Caller, Array]:
             if not np.isfinite(values).any():
                 with caller.scope():
                     answer = caller.one(points[0])
-                raise ValueError(f"it must return one finite number, not {answer!r:.40}")
+                kind = TypeError if np.size(answer) != 1 else ValueError
+                raise kind(f"it must return one finite number, not {answer!r:.40}")
         except Exception as error:
             errors.append(error)
             continue
