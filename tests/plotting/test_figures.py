@@ -180,3 +180,12 @@ def test_thinning_keeps_an_oscillation_of_period_two():
     series = np.c_[(-1.0) ** np.arange(100_001), np.zeros(100_001)]
     kept = paths.thinned(series)
     assert len(kept) < 2500 and {*series[kept[-10:], 0]} == {-1, 1} and kept[-1] == 100_000
+
+
+def test_a_pdf_holds_only_the_pixels_of_each_fill(monkeypatch, tmp_path):
+    from matplotlib.backends.backend_pdf import PdfFile
+
+    held, note = [], PdfFile.imageObject
+    monkeypatch.setattr(PdfFile, "imageObject", lambda *both: held.append(both[1]) or note(*both))
+    trajviz.plot("booth", "sgd", "adam", split="each", output=tmp_path / "two.pdf")
+    assert len(held) == 2 and all(image.flags.owndata for image in held)

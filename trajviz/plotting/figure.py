@@ -3,10 +3,12 @@
 import io
 import logging
 import os
-from typing import Any, Self
+from types import MethodType
+from typing import Any, Self, cast
 
 from matplotlib.backend_bases import RendererBase
 from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.backends.backend_mixed import MixedModeRenderer
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
@@ -46,6 +48,8 @@ class RecipeFigure(Figure):
             self._shrunk = shrunk if abs(shrunk - self._shrunk) > 0.01 else self._shrunk
 
     def draw(self, renderer: RendererBase) -> None:
+        if isinstance(renderer, MixedModeRenderer):
+            _copy_images(cast(MethodType, renderer.draw_image).__self__)
         with self.style.applied():
             super().draw(renderer)
 
@@ -89,3 +93,11 @@ class RecipeFigure(Figure):
         buffer = io.BytesIO()
         self.savefig(buffer, format="png", dpi=240)
         return buffer.getvalue(), {"width": round(120 * self.get_figwidth())}
+
+
+def _copy_images(vector: Any) -> None:
+    """A PDF holds each fill until the end, and each is a view that keeps a whole page of pixels."""
+    draw = type(vector).draw_image
+    vector.draw_image = MethodType(
+        lambda own, gc, x, y, image, *rest: draw(own, gc, x, y, image.copy(), *rest), vector
+    )
