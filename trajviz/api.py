@@ -266,7 +266,7 @@ def render(
     allow_code: bool = False,
     data: DataLike | None = None,
 ) -> Report[Any]:
-    """Build an experiment file, or the recipe inside a PNG, PDF or SVG.
+    """Build an experiment file, or the recipe inside a PNG, PDF, SVG or PGF.
 
     Python files and classes that it names are imported only with `allow_code`. `data` takes the
     place of the data that it names.

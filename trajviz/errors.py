@@ -21,11 +21,17 @@ _SYNONYMS = {
     "sgd": "gd gradientdescent",
     "sgdm": "momentum heavyball sgdmomentum",
     "nesterov": "nag",
+    "lr": "lr learningrate rate stepsize",
+    "beta1": "momentum b1 betas",
+    "momentum": "beta1 b1 betas",
+    "beta2": "b2 rho decay",
+    "eps": "epsilon",
+    "weight_decay": "wd",
     "start": "x0 init initial initialpoint",
     "steps": "iterations iters niter maxiter nsteps numsteps epochs",
     "view": "xlim ylim xrange yrange bounds limits extent",
 }
-"""What other tools call our optimizers and options."""
+"""What other tools call our optimizers, parameters and options."""
 
 
 def simplified(name: str) -> str:
@@ -44,7 +50,7 @@ def hint(name: str, choices: Iterable[str], nearness: float = 0.6) -> str:
 
 def refuse_loose_rate(key: str) -> None:
     """Newcomers expect the rate to be an option of the command."""
-    if simplified(key) in ("lr", "learningrate", "stepsize"):
+    if simplified(key) in _SYNONYMS["lr"].split():
         raise InputError(
             "a rate goes with its optimizer, as in 'adam:lr=0.1'; without, it is tuned"
         )

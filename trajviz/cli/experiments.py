@@ -23,8 +23,7 @@ _ARGUMENTS = {
     "optimizers": "OPTIMIZER is NAME or NAME:KEY=VALUE,KEY=VALUE with a name from `trajviz list "
     "optimizers`, my_opt.py:MyOpt, or an import path such as torch.optim.LBFGS, optax.adabelief "
     "or scipy.optimize.minimize:method=Powell. Besides its parameters, the keys are label=, "
-    "color=, "
-    "dash=, width=, marker=, schedule= and batch_size=, and inner= for sam, lookahead and "
+    "color=, dash=, width=, marker=, schedule= and batch_size=, and inner= for sam, lookahead and "
     "cautious.",
 }
 

@@ -96,15 +96,6 @@ class Parameter(NamedTuple):
         raise InputError(f"{owner}: {self.name} must be {self.describe_allowed()}, not {value!r}")
 
 
-_SYNONYMS = {
-    **dict.fromkeys(["learningrate", "rate", "stepsize"], ("lr",)),
-    **dict.fromkeys(["momentum", "beta1", "b1", "betas"], ("beta1", "momentum")),
-    **dict.fromkeys(["b2", "rho", "decay"], ("beta2",)),
-    "epsilon": ("eps",),
-    "wd": ("weight_decay",),
-}
-
-
 class Rule:
     """An update rule: parameters as class attributes, an `init` and a `step`.
 
@@ -158,10 +149,7 @@ class Rule:
         if spelling in cls.parameters:
             return spelling
         word = simplified(spelling)
-        meant = cls.synonyms.get(word) or next(
-            (n for n in _SYNONYMS.get(word, ()) if n in cls.parameters), None
-        )
-        if meant and word not in map(simplified, cls.parameters):
+        if (meant := cls.synonyms.get(word)) and word not in map(simplified, cls.parameters):
             raise InputError(f"unknown {cls.name} parameter {spelling!r}; did you mean {meant!r}?")
         return choose(f"{cls.name} parameter", spelling, cls.parameters)
 
