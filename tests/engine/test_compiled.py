@@ -9,8 +9,7 @@ from trajviz.engine.outcomes import COUNTED, RESTING, WATCHED
 from trajviz.engine.sweep import numpy_sweep, rounds_as_numpy, sweep
 from trajviz.engine.task import Batch
 from trajviz.optimizers import RULES, specs
-from trajviz.surfaces.formula import FUNCTION_NAMES
-from trajviz.surfaces.vocabulary import BINARY, VARIADIC
+from trajviz.surfaces.vocabulary import BINARY, ELEMENTARY, VARIADIC
 
 EVERY_RECORD = WATCHED | RESTING | {"length": "add", "total_gap": "add", "longest_step": "maximum"}
 VARIANTS = [f"super-adam:tau=1,case={case}" for case in (2, 3, 4)]
@@ -67,7 +66,7 @@ def every_function():
     second = BINARY | VARIADIC
     terms = [
         f"{n}({1.5 if n == 'acosh' else 0.4} + 0.01xy{', 1 + y^2' * (n in second)})"
-        for n in FUNCTION_NAMES
+        for n in sorted(ELEMENTARY)
     ]
     return " + ".join([*terms, "x^2 + y^2 + sin(40x)/100"])
 

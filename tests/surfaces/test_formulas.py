@@ -150,7 +150,7 @@ def test_a_cube_root_warns_and_cbrt_is_real():
     assert Expression("cbrt(x)").value((-8, 0)) == -2
 
 
-@pytest.mark.parametrize("name", formula.FUNCTION_NAMES)
+@pytest.mark.parametrize("name", sorted(formula.ELEMENTARY))
 def test_every_function_has_the_derivatives_of_finite_differences(name):
     inner = "1.3 + x*y" if name == "acosh" else "0.2 + x*y"
     second = ", 0.7 - y" if name in BINARY | VARIADIC else ""

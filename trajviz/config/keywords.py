@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from trajviz.optimizers import Rule
 
 
-class Expression(Protocol):
+class Sympy(Protocol):
     """A sympy expression."""
 
     @property
@@ -28,7 +28,7 @@ class DataFrame(Protocol):
 
 
 Numbers: TypeAlias = "Sequence[float] | Sequence[Sequence[float]] | NDArray[Any]"
-SurfaceLike: TypeAlias = PathLike | Mapping[str, Any] | Expression | Callable[..., Any]
+SurfaceLike: TypeAlias = PathLike | Mapping[str, Any] | Sympy | Callable[..., Any]
 CodeLike: TypeAlias = str | Callable[..., Any]
 ConstantsLike: TypeAlias = Mapping[str, float] | str
 DataLike: TypeAlias = PathLike | Mapping[str, Any] | DataFrame

@@ -3,7 +3,7 @@
 import inspect
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -121,13 +121,9 @@ def _configured(source: str, kind: Any, given: Mapping[str, Any]) -> Stepper:
     settings, inner = dict(given), None
     label, schedule = settings.pop("label", None), settings.pop("schedule", None)
     stepper = _stepper_for(source, kind)
-    own = (
-        kind.parameters
-        if stepper is RuleStepper
-        else inspect.signature(kind).parameters
-        if callable(kind)
-        else ()
-    )
+    own: Collection[str] = ()
+    if callable(kind):
+        own = kind.parameters if stepper is RuleStepper else inspect.signature(kind).parameters
     look = tuple(
         (LOOKS[key], settings.pop(key)) for key in given if key in LOOKS and key not in own
     )

@@ -56,13 +56,9 @@ def faster(field: Field, claimed: Sequence[str], rivals: Sequence[str]) -> Findi
     """It holds if each claimed one beats every rival by score, and fails if a rival beats one."""
 
     def against(own: Score, rival: Score) -> Finding:
-        return (
-            Finding.HOLDS
-            if own.beats(rival)
-            else Finding.FAILS
-            if rival.beats(own)
-            else Finding.OPEN
-        )
+        if own.beats(rival):
+            return Finding.HOLDS
+        return Finding.FAILS if rival.beats(own) else Finding.OPEN
 
     return Finding.of_all(
         [against(field[a].score, field[b].score) for a in claimed for b in rivals]

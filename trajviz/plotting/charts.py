@@ -136,13 +136,10 @@ class Chart:
             shown = shown[np.abs(shown) < _HUGE]
             broken = runs.trajectories[len(runs.trajectories) // 2].failed
             firsts += shown[:1].tolist()
-            values += [
-                shown[shown <= shown[:1].max(initial=-np.inf)]
-                if broken and self.quantity.floor
-                else shown[:1]
-                if broken
-                else shown
-            ]
+            if not broken:
+                values.append(shown)
+            elif self.quantity.floor:  # What it reached before it blew up.
+                values.append(shown[shown <= shown[:1].max(initial=-np.inf)])
             failed |= broken
             if (limit := self._limit(runs)) is not None and limit.min() < 4 * shown.max(initial=0):
                 values.append(limit.min(keepdims=True))

@@ -24,7 +24,6 @@ from trajviz.tracing import Array, Graph, Traced, Tracer
 MAX_DEPTH = 30
 MAX_EXPONENT = 1000
 
-FUNCTION_NAMES = sorted(ELEMENTARY)
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 _LOGIC = {"and", "or", "not", "true", "eq", "ne"}
 _RESERVED = {*ELEMENTARY, *ALIASES, *CONSTANTS, *_LOGIC, "frac", "where", "piecewise"}

@@ -23,7 +23,7 @@ EVERY_RULE = ("all", "super-adam:tau=1", *(f"super-adam:case={case}" for case in
 
 
 @dataclass(frozen=True)
-class Result:
+class Examination:
     """A rule has a `parity`, and a torch class has `findings`."""
 
     descent: conduct.Descent
@@ -50,9 +50,8 @@ class Result:
             own |= dict(path=found.path, step=found.step, peer=found.peer, **found.forms)
             usual = found.ran_as["float32"]
             others = ", ".join(form for form, path in found.ran_as.items() if path != usual)
-            own["ran_as"] = usual + f"; direct in {others}".replace(
-                "bfloat16, float16", "16 bits"
-            ) * bool(others)
+            others = others.replace("bfloat16, float16", "16 bits")
+            own["ran_as"] = f"{usual}; direct in {others}" if others else usual
         return own | (asdict(self.parting) if self.parting else {}) | dict(result=self.verdict)
 
 
@@ -73,7 +72,7 @@ class Checked(Report[Check]):
         super().__init__(experiment.replace(optimizers=named, against=against))
         self.results = [self._result(o, device) for o in tracked(self.optimizers, "checking")]
 
-    def _result(self, optimizer: Stepper, device: torch.device) -> Result:
+    def _result(self, optimizer: Stepper, device: torch.device) -> Examination:
         steps, seed, fused = self.experiment.steps, self.experiment.seed, self.experiment.fused
         is_rule, parting = isinstance(optimizer, RuleStepper), None
         if self.against:
@@ -81,7 +80,7 @@ class Checked(Report[Check]):
             with self.trials(first, "float64") as leader:
                 parting = twins.parting(leader, second, steps, fused)
             self.notes += [_story(first, second, parting, steps), _mapping(first, second, shared)]
-        return Result(
+        return Examination(
             conduct.descent(optimizer, self.trials, steps),
             parity.measure(optimizer.rule, device, steps, seed, fused=fused) if is_rule else None,
             {} if is_rule else conduct.findings(optimizer, self.trials),
@@ -124,16 +123,11 @@ def _reference(experiment: Check) -> Stepper | None:
     return found[0]
 
 
-def _row(optimizer: Stepper, result: Result) -> dict[str, str]:
+def _row(optimizer: Stepper, result: Examination) -> dict[str, str]:
     def cell(value: Any) -> str:
-        number = isinstance(value, float) and value < math.inf
-        return (
-            (short(value, ".1e") if value else "0")
-            if number
-            else ""
-            if value is None
-            else str(value)
-        )
+        if isinstance(value, float) and value < math.inf:
+            return short(value, ".1e") if value else "0"
+        return "" if value is None else str(value)
 
     record, descent, parting = result.record(), result.descent, result.parting
     columns = dict(path="float64", step="float32", peer="torch.optim", resumed="resumed")

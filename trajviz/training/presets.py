@@ -1,4 +1,4 @@
-"""The built-in tasks. docs/training.md says which values are the papers' and which are ours."""
+"""The built-in tasks. docs/papers.md says which values are the papers' and which are ours."""
 
 from collections.abc import Callable, Iterator
 from functools import partial

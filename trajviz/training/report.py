@@ -29,8 +29,8 @@ from trajviz.torch.task import TrainingTask
 from trajviz.training import drawing, presets, ranks, tabulating, tasks
 from trajviz.training.checkpoints import Checkpoints
 from trajviz.training.loop import REMOVED, Job
-from trajviz.training.runs import Runner, TrainedRun
-from trajviz.training.tuning import RATES, Tuning
+from trajviz.training.runs import JobRunner, TrainedRun
+from trajviz.training.tuning import RATES, RateSearch
 
 _BAR: dict[str, Any] = dict(leave=False, mininterval=0.5, delay=1)
 _UNTUNED = {
@@ -57,7 +57,7 @@ class Training(Report[Train]):
             for given, configured in zip(optimizers, self._optimizers, strict=True)
         }
         """Where the rate of each optimizer comes from."""
-        self.tuning = Tuning(task) if "tuned" in self.origins.values() else None
+        self.tuning = RateSearch(task) if "tuned" in self.origins.values() else None
         for optimizer in self._optimizers:
             built(optimizer, [torch.zeros(2, 2)])
             if optimizer.batch_size:
@@ -109,7 +109,7 @@ class Training(Report[Train]):
             exact if self.experiment.stability else nullcontext(),
         ):
             store = Checkpoints(Path(folder) / "checkpoints", task) if folder else None
-            runner = Runner(self.device, store, bar)
+            runner = JobRunner(self.device, store, bar)
             if self.tuning:
                 tuned = {o.key: o for o in self.tuning.best(unrated, runner)}
                 self._optimizers = [tuned.get(o.key, o) for o in self._optimizers]

@@ -35,7 +35,7 @@ class TrainedRun:
         return values + [np.nan] * (epochs - len(values))
 
 
-class Runner(NamedTuple):
+class JobRunner(NamedTuple):
     """What all the runs of a command share."""
 
     device: torch.device

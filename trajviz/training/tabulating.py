@@ -7,7 +7,7 @@ import numpy as np
 
 from trajviz.io.tables import Table, short
 from trajviz.training.loop import REMOVED
-from trajviz.training.tuning import Tuning
+from trajviz.training.tuning import RateSearch
 
 if TYPE_CHECKING:
     from trajviz.training.report import Training
@@ -82,7 +82,7 @@ def _reuse(training: "Training") -> Iterator[str]:
         yield f"Kept but not used, as made with other code or data: runs of {', '.join(stale)}."
 
 
-def trials(tuning: Tuning) -> Rows:
+def trials(tuning: RateSearch) -> Rows:
     return ["optimizer", "rate", "steps", "held_out_loss"], [
         [trial.run.job.optimizer.key, trial.run.job.optimizer.rate, trial.steps, trial.loss]
         for trial in tuning.trials

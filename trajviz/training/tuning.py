@@ -8,7 +8,7 @@ from trajviz.errors import InputError
 from trajviz.optimizers.stepper import Stepper
 from trajviz.torch.task import TrainingTask
 from trajviz.training.loop import Job
-from trajviz.training.runs import Runner, TrainedRun
+from trajviz.training.runs import JobRunner, TrainedRun
 
 RATES = tuple(float(f"{digit}e{power}") for power in range(-5, 3) for digit in (1, 3))
 """Every optimizer tries the same ones, whatever its default."""
@@ -18,7 +18,7 @@ _LEAST_STEPS = 30
 """A shorter run tells more of the first step's length than of the rate."""
 
 
-class Trial(NamedTuple):
+class ShortRun(NamedTuple):
     run: TrainedRun
     steps: int
 
@@ -28,7 +28,7 @@ class Trial(NamedTuple):
         return math.inf if history.diverged_at else history.epochs[-1]["test_loss"]
 
 
-class Tuning:
+class RateSearch:
     """A short run keeps the task's epochs and decay, and takes fewer batches in each epoch."""
 
     def __init__(self, task: TrainingTask) -> None:
@@ -42,14 +42,14 @@ class Tuning:
         """By the batches in an epoch, how many rates. No round repeats the length of another."""
         for count in ROUNDS:
             self.rounds.setdefault(min(whole, max(least, math.ceil(whole / count))), count)
-        self.trials: list[Trial] = []
+        self.trials: list[ShortRun] = []
 
     @property
     def steps(self) -> int:
         """The budget of each optimizer."""
         return self.task.epochs * sum(map(math.prod, self.rounds.items()))
 
-    def best(self, jobs: list[Job], runner: Runner) -> list[Stepper]:
+    def best(self, jobs: list[Job], runner: JobRunner) -> list[Stepper]:
         """The optimizer of each job, with its rate."""
         fields = [_candidates(job.optimizer) for job in jobs]
         for length, count in self.rounds.items():
@@ -59,7 +59,7 @@ class Tuning:
                 for optimizer in field[:count]
             ]
             trials = [
-                Trial(r, length * self.task.epochs) for r in runner.completed(self.task, short)
+                ShortRun(r, length * self.task.epochs) for r in runner.completed(self.task, short)
             ]
             self.trials += trials
             ranked = [t.run.job.optimizer for t in sorted(trials, key=lambda trial: trial.loss)]
