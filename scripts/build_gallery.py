@@ -28,7 +28,7 @@ CLOSING = """\
 ## training
 
 Real networks on Fashion-MNIST. These need the data and about half an hour, so the script leaves
-them alone; [the training page](../docs/training.md#results) has their commands.
+them alone; [the training page](../docs/training.md) has their commands.
 
 ![Training curves](training/curves.png)
 

@@ -1,4 +1,4 @@
-"""Run all that needs a GPU, and print the tables for docs/torch.md and docs/training.md.
+"""Run all that needs a GPU, and print the tables for docs/checking.md and docs/performance.md.
 
     python scripts/on_gpu.py [--data /usr/share/datasets/fashion-mnist]
 

@@ -2,10 +2,10 @@
 
 import inspect
 import re
-import shlex
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import trajviz
 from tests.support import ROOT
@@ -27,19 +27,19 @@ def scripts(monkeypatch):
 @pytest.mark.parametrize(
     "page", [p for p in PAGES if EXAMPLE.search(text_of(p))], ids=lambda p: p.name
 )
-def test_examples_run_in_order(page, cli, tmp_path):
+def test_examples_run_in_order_and_give_what_is_shown(page, scripts, tmp_path, monkeypatch, capsys):
+    from build_pictures import pictures_of, run_examples
+
     for library in re.findall("^import (torch|optax)", text_of(page), re.MULTILINE):
         pytest.importorskip(library)
-    scope = {}
-    for language, code in EXAMPLE.findall(text_of(page)):
-        if named := re.match(r"# (\S+\.(py|toml))\n", code):
-            (tmp_path / named[1]).write_text(code)
-        elif language == "python":
-            exec(compile(code, page, "exec"), scope)
-        else:
-            for line in code.splitlines():
-                done = cli(*shlex.split(line)[1:])
-                assert done.status == 0, (line, done.err)
+    monkeypatch.chdir(tmp_path)
+    run_examples(page)
+    given = capsys.readouterr().out + "".join(map(text_of, tmp_path.glob("*.csv")))
+    for output in re.findall(r"^```text\n(.*?)^```", text_of(page), re.DOTALL | re.MULTILINE):
+        assert " ".join(output.split()) in " ".join(given.split())
+    for files in pictures_of(page).items():
+        drawn, shown = map(Image.open, files)
+        assert drawn.height / drawn.width == pytest.approx(shown.height / shown.width, rel=0.05)
 
 
 @pytest.mark.parametrize("page", [*PAGES, ROOT / "gallery/README.md"], ids=lambda page: page.name)
