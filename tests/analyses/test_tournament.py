@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import trajviz
+from trajviz.analyses import tournament
 from trajviz.analyses.ranking import Ranking, Score
 from trajviz.tuning import many_starts
 
@@ -19,6 +20,7 @@ def crowd():
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(many_starts, "tune", noted)
+        patch.setattr(tournament, "UNSCREENED", len(MANY) - 1)
         return trajviz.compare(*MANY, **OPTIONS), searches
 
 

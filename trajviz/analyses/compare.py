@@ -30,7 +30,7 @@ class Comparison(Report[Compare]):
     """`results[surface][optimizer]` is a `Result`, and `ranking` orders the optimizers.
 
     `checks` holds such results for other budgets and tolerances, each tuned afresh where the
-    `budget` allows. Among more than eight optimizers, those far behind there get a shorter search.
+    `budget` allows. Among many optimizers, those far behind there get a shorter search.
     """
 
     def __init__(self, experiment: Compare) -> None:

@@ -26,8 +26,8 @@ from trajviz.tuning.stored import Search, Settings, Tuning
 
 MAX_RESULTS = 50_000_000
 
-UNSCREENED = 8
-"""Among more optimizers than this, a check first finds out who can still lead."""
+UNSCREENED = 20
+"""Among more optimizers, a check first finds out who can still lead. Among fewer, most can."""
 
 Found = list[list[Settings]]
 
