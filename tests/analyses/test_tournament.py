@@ -25,10 +25,11 @@ def crowd():
 
 
 def test_a_check_among_many_has_the_leaders_and_scores_of_the_whole_search(crowd):
-    checked = Ranking.of(crowd[0].checks["20 steps"])
-    whole = trajviz.compare(*MANY, **OPTIONS | dict(steps=20), checks=False).ranking
+    checked = Ranking.of(crowd[0].checks["400 steps"])
+    whole = trajviz.compare(*MANY, **OPTIONS | dict(steps=400), checks=False).ranking
+    assert len(whole.within(10)) > len(whole.leaders) + 2
     assert checked.leaders == whole.leaders
-    for index in whole.within(5):
+    for index in whole.within(10):
         assert checked.scores[index].mean == whole.scores[index].mean
 
 
