@@ -39,7 +39,7 @@ def fitted(build, rows, wrap):
 
 
 def sharded(name):
-    """Under FSDP2, with a reload of the state half way."""
+    """Under FSDP2, with a reload of the state and an edit of the weights on the way."""
     torch.manual_seed(0)
     model = nn.Sequential(nn.Linear(3, 6), nn.Tanh(), nn.Linear(6, 1)).double()
     inputs = torch.randn(8, 3, dtype=torch.float64)
@@ -55,6 +55,8 @@ def sharded(name):
         optimizer.step(closure)
         if step == 2:
             optimizer.load_state_dict(optimizer.state_dict())
+        if step == 4:
+            next(model.parameters()).data.mul_(0.9)
     entries = (value for state in optimizer.state.values() for value in state.values())
     assert not any(is_distributed(value) and not value.ndim for value in entries)
     return torch.cat([whole(p).detach().flatten() for p in model.parameters()])
@@ -71,8 +73,11 @@ def under_zero(name):
 
 
 REPLICATED = ("DMAdam", "STORM", "Armijo")
-SHARDED = ("Armijo", "AdamW", "AdagradNorm", "Prodigy", "AdamP", "SAM", "STORM", "Langevin")
-SEPARABLE, GLOBAL = ("DMAdam", "AdamP"), ("AdagradNorm", "Prodigy", "SAM", "Langevin")
+SHARDED = ("Armijo", "AdamW", "AdagradNorm", "Prodigy", "AdamP", "SAM", "STORM", "Langevin", "NIGT")
+SEPARABLE, GLOBAL = (
+    ("DMAdam", "AdamP", "ScheduleFreeSGD"),
+    ("AdagradNorm", "Prodigy", "SAM", "Langevin"),
+)
 
 
 def replica(rank, folder):

@@ -14,6 +14,11 @@ def is_distributed(tensor: Any) -> bool:
     return hasattr(tensor, "device_mesh")
 
 
+def local(tensor: Any) -> Any:
+    """This process's share of a tensor, in the same memory."""
+    return tensor.to_local() if is_distributed(tensor) else tensor
+
+
 def whole(tensor: Any) -> Tensor:
     """The same plain tensor in every process. A DTensor's sum is otherwise its shard's alone."""
     return tensor.full_tensor() if is_distributed(tensor) else tensor
