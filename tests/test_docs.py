@@ -8,11 +8,11 @@ import pytest
 from PIL import Image
 
 import trajviz
+from scripts.build_pictures import EXAMPLE, pictures_of, run_examples
 from tests.support import ROOT
 from trajviz.tuning.one_start import Trials, chosen
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-EXAMPLE = re.compile(r"^```(python|sh|toml)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 
 
 def text_of(page):
@@ -27,9 +27,7 @@ def scripts(monkeypatch):
 @pytest.mark.parametrize(
     "page", [p for p in PAGES if EXAMPLE.search(text_of(p))], ids=lambda p: p.name
 )
-def test_examples_run_in_order_and_give_what_is_shown(page, scripts, tmp_path, monkeypatch, capsys):
-    from build_pictures import pictures_of, run_examples
-
+def test_examples_run_in_order_and_give_what_is_shown(page, tmp_path, monkeypatch, capsys):
     for library in re.findall("^import (torch|optax)", text_of(page), re.MULTILINE):
         pytest.importorskip(library)
     monkeypatch.chdir(tmp_path)

@@ -42,22 +42,18 @@ def simplified(name: str) -> str:
 
 def hint(name: str, choices: Iterable[str], nearness: float = 0.6) -> str:
     """The end of a message, which names a valid choice if one is really near."""
-    valid = {choice.casefold(): choice for choice in choices}
-    nearest = difflib.get_close_matches(name[:60].casefold(), valid, 1, nearness)
-    nearest = [k for k in valid if simplified(name) in _SYNONYMS.get(k, "").split()] or nearest
+    valid, word = {choice.casefold(): choice for choice in choices}, simplified(name)
+    nearest = [choice for choice in valid if word in _SYNONYMS.get(choice, "").split()]
+    nearest = nearest or difflib.get_close_matches(name[:60].casefold(), valid, 1, nearness)
     return f"; did you mean {valid[nearest[0]]!r}?" if nearest else ""
-
-
-def refuse_loose_rate(key: str) -> None:
-    """Newcomers expect the rate to be an option of the command."""
-    if simplified(key) in _SYNONYMS["lr"].split():
-        raise InputError(
-            "a rate goes with its optimizer, as in 'adam:lr=0.1'; without, it is tuned"
-        )
 
 
 def unknown(kind: str, name: str, choices: Iterable[str]) -> InputError:
     """An error that names a valid choice that is near, and all of them when they are few."""
+    if kind in ("key", "option") and simplified(name) in _SYNONYMS["lr"].split():
+        return InputError(
+            "a rate goes with its optimizer, as in 'adam:lr=0.1'; without, it is tuned"
+        )
     valid = {choice.casefold(): choice for choice in choices}
     message = f"unknown {kind} {name[:60]!r}{hint(name, valid.values())}"
     if 1 < len(valid) <= 10:

@@ -47,7 +47,7 @@ class Comparison(Report[Compare]):
         variations = [Variation.parse(text, self.optimizers) for text in experiment.vary]
         if any(variation.name == "lr" for variation in variations):
             raise InputError("lr is always tuned; vary names a further parameter, such as eps")
-        tournament = Tournament(saved, variants, self.optimizers, variations)
+        tournament = Tournament(saved, variants, region, self.optimizers, variations)
         self.budget = tournament.budget
         self.tuning, self.checks = tournament.played()
         self.experiment = self.tuning.experiment

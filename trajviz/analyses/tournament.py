@@ -22,14 +22,12 @@ from trajviz.tracing import Array
 from trajviz.tuning import budgets, many_starts
 from trajviz.tuning.budgets import REPEATS, Budget
 from trajviz.tuning.space import Variation
-from trajviz.tuning.stored import Search, Settings, Tuning
+from trajviz.tuning.stored import Found, Search, Tuning
 
 MAX_RESULTS = 50_000_000
 
 UNSCREENED = 20
 """Among more optimizers, a check first finds out who can still lead. Among fewer, most can."""
-
-Found = list[list[Settings]]
 
 
 def checks_of(task: Task) -> dict[str, Task]:
@@ -60,13 +58,13 @@ class Tournament:
     experiment: Compare
     tasks: Sequence[dict[str, Task]]
     """For each surface, its task under "" and then those of its checks."""
+    region: Rectangle | None
     optimizers: Sequence[Stepper]
     variations: Sequence[Variation]
 
     @cached_property
     def budget(self) -> Budget:
-        plain = [tasks[""] for tasks in self.tasks]
-        return many_starts.budget_for(plain, self.optimizers, self.variations)
+        return many_starts.budget_for(self._asked, self.optimizers, self.variations)
 
     def played(self) -> tuple[Tuning[Compare], dict[str, list[list[Result]]]]:
         """The tuning, and its results by check, surface and optimizer."""
@@ -92,6 +90,10 @@ class Tournament:
         tuning = Tuning.of(self.experiment, self.optimizers, searches, method, testing, longer)
         return tuning, self._measured(tuning.found, [*self.tasks[0]], self._sizes)
 
+    @property
+    def _asked(self) -> list[Task]:
+        return [tasks[""] for tasks in self.tasks]
+
     @cached_property
     def _entries(self) -> list[_Entry]:
         """In the order in which their tuned values are stored."""
@@ -101,22 +103,19 @@ class Tournament:
     @cached_property
     def _sizes(self) -> Budget:
         """An optimizer that is not tuned is still run from the reported starts."""
-        return budgets.shared_by([tasks[""] for tasks in self.tasks], self.optimizers)
+        return budgets.shared_by(self._asked, self.optimizers)
 
     @cached_property
     def _areas(self) -> list[Rectangle]:
-        region = self.experiment.region and Rectangle(*self.experiment.region)
-        return [setup.feasible_part(region or None, tasks[""]) for tasks in self.tasks]
+        return [setup.feasible_part(self.region, task) for task in self._asked]
 
     @cached_property
     def _starts(self) -> list[Array]:
         """The reported ones, and then more, which show whether any run arrives."""
         count, seed, made = self.experiment.starts, self.experiment.seed, []
-        for tasks, area in zip(self.tasks, self._areas, strict=True):
-            own = many_starts.random_starts(tasks[""], area, count, seed)
-            more = many_starts.random_starts(
-                tasks[""], area, self._sizes.check_starts, seed + 2**33
-            )
+        for task, area in zip(self._asked, self._areas, strict=True):
+            own = many_starts.random_starts(task, area, count, seed)
+            more = many_starts.random_starts(task, area, self._sizes.check_starts, seed + 2**33)
             made.append(np.hstack([own, more[:, count:]]))
         return made
 

@@ -14,7 +14,7 @@ from click.shell_completion import CompletionItem
 from trajviz import api
 from trajviz.config import Appearance, Experiment, recipes, surface_file
 from trajviz.config.record import REQUIRED, alternatives, choices
-from trajviz.errors import refuse_loose_rate, unknown
+from trajviz.errors import unknown
 from trajviz.io import files
 
 _ARGUMENTS = {
@@ -42,7 +42,6 @@ class _Command(click.Command):
                 and flag not in flags
                 and not ctx.resilient_parsing
             ):
-                refuse_loose_rate(flag)
                 raise unknown("option", flag, flags)
         shielded = [
             f" {word}"

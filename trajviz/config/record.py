@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal, Self, dataclass_transform
 
 import msgspec
 
-from trajviz.errors import InputError, choose, refuse_loose_rate, unknown
+from trajviz.errors import InputError, choose, unknown
 
 Number = Annotated[float, msgspec.Meta(ge=-1e100, le=1e100)]
 Pair = tuple[Number, Number]
@@ -54,7 +54,6 @@ class Record:
         """A record from keys in any letter case, with - or _ between words."""
         fields, values = cls.fields(), {}
         for key, value in table.items():
-            refuse_loose_rate(key)
             name = choose("key", key, fields)
             if name in values:
                 raise InputError(f"the key {name!r} is given twice")

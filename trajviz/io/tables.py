@@ -50,7 +50,8 @@ class Table:
         """A table environment that needs the booktabs package. A wide one is folded to fit."""
         escape, label = latex.escaped, re.sub(r"[^A-Za-z0-9]+", "-", label).strip("-")
         table, headings = self, {}
-        if self._width() > _SCRIPTSIZE and not all(row[0] for row in self.rows):
+        grouped = not all(row[0] for row in self.rows)  # Under their first column.
+        if grouped and self._width() > _SCRIPTSIZE:
             headings = {place: row[0] for place, row in enumerate(self.rows) if row[0]}
             table = Table(self.headers[1:], [row[1:] for row in self.rows])
         if table._width() > _SCRIPTSIZE:
@@ -60,7 +61,7 @@ class Table:
         for place, heading in headings.items():
             span = rf"\multicolumn{{{len(columns)}}}{{l}}{{\emph{{{escape(heading)}}}}}"
             rows[place] = f"{span} \\\\\n{rows[place]}"
-        if not all(row[0] for row in self.rows):  # Rows are grouped under their first column.
+        if grouped:
             spaced = zip(self.rows[1:], rows[1:], strict=True)
             rows[1:] = [r"\addlinespace " * bool(cells[0]) + row for cells, row in spaced]
         width = table._width()

@@ -14,7 +14,7 @@ from torch import Tensor
 from trajviz.torch.pattern import HELD, ITERATE
 from trajviz.torch.sharding import local
 
-State = Mapping[Tensor, dict[str, Any]]
+States = Mapping[Tensor, dict[str, Any]]
 
 
 class Edits:
@@ -23,7 +23,7 @@ class Edits:
         """Each parameter as the optimizer left it. `_version` would miss a change to `p.data`."""
 
     @contextmanager
-    def kept(self, state: State, points: Iterable[str]) -> Iterator[None]:
+    def kept(self, state: States, points: Iterable[str]) -> Iterator[None]:
         """Around whatever writes the parameters. `points` are the rule's own among its entries."""
         self._follow(state, points)
         try:
@@ -31,7 +31,7 @@ class Edits:
         finally:
             self._note([p for p, own in state.items() if ITERATE in own])
 
-    def _follow(self, state: State, points: Iterable[str]) -> None:
+    def _follow(self, state: States, points: Iterable[str]) -> None:
         params = [p for p, old in self.left.items() if p in state and _may_differ(local(p), old)]
         if not params:
             return

@@ -110,20 +110,20 @@ class RuleOptimizer(torch.optim.Optimizer):
     @torch.no_grad()
     def eval(self) -> None:
         """Put the iterate into the parameters, for rules that take their gradient elsewhere."""
-        with self._keeping_edits(bool(self._edits.left)):
-            for p, state in self.state.items():
-                if ITERATE in state and HELD not in state:
-                    state[HELD] = p.clone()
-                    p.copy_(state[ITERATE])
-                    self._sections = {}  # So that a step looks at the state, and refuses.
+        moving = {p: own for p, own in self.state.items() if ITERATE in own and HELD not in own}
+        with self._keeping_edits(bool(moving and self._edits.left)):
+            for p, state in moving.items():
+                state[HELD] = p.clone()
+                p.copy_(state[ITERATE])
+                self._sections = {}  # So that a step looks at the state, and refuses.
 
     @torch.no_grad()
     def train(self) -> None:
         """Undo `eval`, to the bit."""
-        with self._keeping_edits(bool(self._edits.left)):
-            for p, state in self.state.items():
-                if HELD in state:
-                    p.copy_(state.pop(HELD))
+        moving = {p: own for p, own in self.state.items() if HELD in own}
+        with self._keeping_edits(bool(moving and self._edits.left)):
+            for p, state in moving.items():
+                p.copy_(state.pop(HELD))
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         restored: dict[Tensor, dict[str, Any]] = {}

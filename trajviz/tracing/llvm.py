@@ -220,15 +220,15 @@ def compiled(source: str, *, hasty: bool = False) -> Callable[..., None]:
     A `hasty` one compiles in half the time and runs more slowly, to the same bits.
     """
     with _COMPILER:  # Threads often want the same kernel at the same moment.
-        made = _made(source)
-        if not (made and (hasty or False in made)):
-            made[hasty] = _compiled(source, 0 if hasty else 2)
-        return made[min(made)]
+        made, effort = _made(source), 0 if hasty else 2
+        if effort > max(made, default=-1):
+            made[effort] = _compiled(source, effort)
+        return made[max(made)]
 
 
 @lru_cache(maxsize=1024)
-def _made(source: str) -> dict[bool, Callable[..., None]]:
-    """The kernels of this source so far, by whether they are hasty."""
+def _made(source: str) -> dict[int, Callable[..., None]]:
+    """The kernels of this source so far, by the effort that compiled them."""
     return {}
 
 

@@ -21,6 +21,7 @@ from trajviz.optimizers.stepper import Stepper
 
 Kind = TypeVar("Kind", bound=SurfaceExperiment)
 Settings = dict[str, float]
+Found = list[list[Settings]]
 
 
 class Search(NamedTuple):
@@ -31,12 +32,15 @@ class Search(NamedTuple):
     work: pace.Work | None = None
 
 
+Longer = Callable[[Found], Mapping[int, Search]]
+
+
 @dataclass(frozen=True)
 class Tuning(Generic[Kind]):
     experiment: Kind
     """As it is saved, with the values in it."""
     searches: Sequence[Search]
-    found: list[list[Settings]]
+    found: Found
     """For each search. With nothing to tune, it is one empty setting."""
 
     @classmethod
@@ -47,7 +51,7 @@ class Tuning(Generic[Kind]):
         searches: Sequence[Search],
         method: Callable[[], str],
         afterwards: Sequence[pace.Work] = (),
-        longer: Callable[[list[list[Settings]]], Mapping[int, Search]] = lambda _: {},
+        longer: Longer = lambda _: {},
     ) -> "Tuning[Kind]":
         """Run the searches, unless the experiment holds their values from the same question.
 
@@ -69,10 +73,7 @@ class Tuning(Generic[Kind]):
             if len(texts) != len(searches):
                 raise InputError("the tuned values do not match the optimizers; delete [tuned]")
         else:
-            results = _found(searches) if wanted else [[{}] for _ in searches]
-            again = longer(results) if wanted else {}
-            for index, result in zip(again, _found([*again.values()]), strict=True):
-                results[index] = result
+            results = _found(searches, longer) if wanted else [[{}] for _ in searches]
             texts = tuple("; ".join(map(joined, result)) for result in results)
             how = method() if any(texts) else ""
         if not any(texts):
@@ -131,8 +132,15 @@ class Tuning(Generic[Kind]):
         }
 
 
-def _found(searches: Sequence[Search]) -> list[list[Settings]]:
-    return list(threads.mapped(lambda s: s.run() if s.run else [{}], searches, "tuning"))
+def _found(searches: Sequence[Search], longer: Longer) -> Found:
+    def results(some: Sequence[Search]) -> Found:
+        return list(threads.mapped(lambda s: s.run() if s.run else [{}], some, "tuning"))
+
+    found = results(searches)
+    again = longer(found)
+    for index, result in zip(again, results([*again.values()]), strict=True):
+        found[index] = result
+    return found
 
 
 def _placeless(value: Any) -> Any:
